@@ -1,0 +1,45 @@
+# Downloaded and built tools. Several checkouts can share one directory.
+CACHE_DIR ?= .cache
+override CACHE_DIR := $(abspath $(CACHE_DIR))
+export CACHE_DIR
+
+PKGS ?= ./...
+TESTFLAGS ?=
+
+PROVIDER := $(CURDIR)/bin/machine-api-provider-cloudscale
+
+# What the tests and the demo run besides our own programs. Files in hack/ may add to these.
+TEST_TOOLS := kubernetes prometheus alertmanager
+DEMO_TOOLS := kubernetes
+
+.DEFAULT_GOAL := help
+.PHONY: help build test demo lint generate tools clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build the programs into bin/
+	go build -o bin/ ./cmd/...
+
+test: build tools ## Run the tests with the race detector; narrow with PKGS and TESTFLAGS
+	PROVIDER_BINARY=$(PROVIDER) go test -race -vet=off -count=1 -p 2 -parallel 8 -timeout 20m $(TESTFLAGS) $(PKGS)
+
+demo: build ## Scale MachineSets on a local cluster and a simulated cloud
+	@hack/tools.sh $(DEMO_TOOLS)
+	go build -o bin/demo ./test/demo
+	@PROVIDER_BINARY=$(PROVIDER) exec bin/demo
+
+lint: ## Run golangci-lint
+	@hack/tools.sh golangci-lint
+	$(CACHE_DIR)/bin/golangci-lint run $(PKGS)
+
+generate:: ## Rewrite every generated file
+	go generate ./...
+
+tools: ## Install what the tests run: etcd, kube-apiserver, kubectl, Prometheus, Alertmanager
+	@hack/tools.sh $(TEST_TOOLS)
+
+clean: ## Remove build output; the tool cache stays
+	rm -rf bin dist
+
+-include hack/*.mk

@@ -1,0 +1,99 @@
+#!/usr/bin/env bash
+# Installs the named tools into $CACHE_DIR/bin, unless the pinned version is there already.
+# usage: hack/tools.sh kubernetes|prometheus|alertmanager|golangci-lint ...
+set -euo pipefail
+
+KUBERNETES_VERSION=1.34
+SETUP_ENVTEST_VERSION=release-0.22
+GOLANGCI_LINT_VERSION=2.12.2
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+mkdir -p "${CACHE_DIR:=$root/.cache}/bin"
+cache=$(cd "$CACHE_DIR" && pwd)
+bin=$cache/bin
+
+work=$(mktemp -d "$cache/work.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+
+have() { command -v "$1" >/dev/null; }
+
+conda_install() {
+  local prefix=$1
+  shift
+  rm -rf "$prefix"
+  micromamba create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
+}
+
+# These programs only serve tests, so a short build matters more than fast code.
+build_tool() {
+  local module=$1
+  shift
+  go -C "$module" build -tags remove_all_sd,enable_kubernetes_sd \
+    -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' -o "$work/bin/" "$@"
+  mv -f "$work"/bin/* "$bin/"
+}
+
+install_kubernetes() {
+  local assets
+  if have micromamba; then
+    conda_install "$cache/kubernetes" \
+      "kubernetes-server=$KUBERNETES_VERSION" "kubernetes-client=$KUBERNETES_VERSION" etcd
+    assets=$cache/kubernetes/bin
+  else
+    assets=$(go run "sigs.k8s.io/controller-runtime/tools/setup-envtest@$SETUP_ENVTEST_VERSION" \
+      use "$KUBERNETES_VERSION.x" --bin-dir "$cache/envtest" -p path)
+  fi
+  ln -sf "$assets/etcd" "$assets/kube-apiserver" "$assets/kubectl" "$bin/"
+}
+
+install_prometheus() {
+  build_tool "$root/tools" github.com/prometheus/prometheus/cmd/{prometheus,promtool}
+}
+
+# Alertmanager embeds a web UI that its Go module does not contain, and does not compile with
+# Prometheus' dependencies. So build a copy, with a blank page and its own go.mod.
+install_alertmanager() {
+  local module=github.com/prometheus/alertmanager ui
+  go -C "$root/tools" mod download "$module"
+  cp -R "$(go -C "$root/tools" list -m -f '{{.Dir}}' "$module")" "$work/alertmanager"
+  chmod -R u+w "$work/alertmanager"
+  for ui in elm mantine; do
+    mkdir -p "$work/alertmanager/ui/app/dist/$ui"
+    echo 'Built without the web UI.' >"$work/alertmanager/ui/app/dist/$ui/index.html"
+  done
+  build_tool "$work/alertmanager" ./cmd/alertmanager
+}
+
+install_golangci-lint() {
+  if have micromamba; then
+    conda_install "$cache/golangci-lint" "golangci-lint=$GOLANGCI_LINT_VERSION"
+    ln -sf "$cache/golangci-lint/bin/golangci-lint" "$bin/"
+  else
+    GOBIN=$bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$GOLANGCI_LINT_VERSION"
+  fi
+}
+
+for tool in "$@"; do
+  program=$tool
+  case $tool in
+    kubernetes)
+      [ -z "${KUBEBUILDER_ASSETS:-}" ] || continue
+      program=kube-apiserver version=$KUBERNETES_VERSION
+      ;;
+    prometheus | alertmanager)
+      version=$(awk -v module="github.com/prometheus/$tool" '$1 == module { print $2 }' "$root/tools/go.mod")
+      ;;
+    golangci-lint) version=$GOLANGCI_LINT_VERSION ;;
+    *)
+      echo "unknown tool: $tool" >&2
+      exit 2
+      ;;
+  esac
+  stamp=$cache/$tool.version
+  if [ -x "$bin/$program" ] && [ -f "$stamp" ] && [ "$(cat "$stamp")" = "$version" ]; then
+    continue
+  fi
+  echo "Installing $tool $version into $bin (once)" >&2
+  "install_$tool"
+  echo "$version" >"$stamp"
+done

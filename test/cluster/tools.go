@@ -1,0 +1,125 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// ProviderName is the name of the provider's binary.
+const ProviderName = "machine-api-provider-cloudscale"
+
+var repoRoot = sync.OnceValues(func() (string, error) {
+	gomod, err := goCommand("", "env", "GOMOD")
+	if err != nil {
+		return "", err
+	}
+	if gomod == "" || gomod == os.DevNull {
+		return "", errors.New("the local cluster must be started from inside the repository")
+	}
+	return filepath.Dir(gomod), nil
+})
+
+// RepoPath returns the absolute path of a file in this repository.
+func RepoPath(elem ...string) (string, error) {
+	root, err := repoRoot()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(root, filepath.Join(elem...)), nil
+}
+
+// Tool returns the path of a program that `make tools` installs: etcd, kube-apiserver, kubectl,
+// prometheus, promtool or alertmanager.
+func Tool(name string) (string, error) {
+	dir := os.Getenv("KUBEBUILDER_ASSETS")
+	advice := "check KUBEBUILDER_ASSETS"
+	if dir == "" || !slices.Contains([]string{"etcd", "kube-apiserver", "kubectl"}, name) {
+		cache := os.Getenv("CACHE_DIR")
+		if cache == "" {
+			cache = ".cache"
+		}
+		dir, advice = filepath.Join(cache, "bin"), "run `make tools`"
+	}
+	path := filepath.Join(dir, name)
+	if !filepath.IsAbs(path) {
+		var err error
+		if path, err = RepoPath(path); err != nil {
+			return "", err
+		}
+	}
+	if _, err := exec.LookPath(path); err != nil {
+		return "", fmt.Errorf("%s is not installed, %s: %w", name, advice, err)
+	}
+	return path, nil
+}
+
+// Binary builds the program cmd/<name>, once per cluster, and returns its path.
+// For the provider, the variable PROVIDER_BINARY may name a prebuilt one.
+func (c *Cluster) Binary(name string) (string, error) {
+	if prebuilt := os.Getenv("PROVIDER_BINARY"); prebuilt != "" && name == ProviderName {
+		return exec.LookPath(prebuilt)
+	}
+	build, _ := c.binaries.LoadOrStore(name, sync.OnceValues(func() (string, error) {
+		return buildInto(c.Dir, name)
+	}))
+	return build.(func() (string, error))()
+}
+
+// buildInto builds into bin/, where an unchanged program is not linked again, and copies the result
+// so that another test run's build cannot replace it.
+func buildInto(dir, name string) (string, error) {
+	root, err := repoRoot()
+	if err != nil {
+		return "", err
+	}
+	declareSourcesAsTestInput(root)
+
+	bin := filepath.Join(root, "bin")
+	if err := os.MkdirAll(bin, 0o755); err != nil {
+		return "", err
+	}
+	lock, err := os.Open(bin)
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return "", err
+	}
+
+	if _, err := goCommand(root, "build", "-o", "bin/", "./cmd/"+name); err != nil {
+		return "", err
+	}
+	// Not io.Copy: a concurrent fork would inherit the open file and make it "busy" to execute.
+	if out, err := exec.Command("cp", filepath.Join(bin, name), dir).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("copying %s: %w: %s", name, err, out)
+	}
+	return filepath.Join(dir, name), nil
+}
+
+// declareSourcesAsTestInput keeps `go test` from replaying a cached pass after the provider has
+// changed: it tracks the directories that a test reads, but not what a subprocess compiles.
+func declareSourcesAsTestInput(root string) {
+	for _, dir := range []string{"cmd", "internal", "pkg"} {
+		_ = filepath.WalkDir(filepath.Join(root, dir), func(string, fs.DirEntry, error) error { return nil })
+	}
+}
+
+func goCommand(dir string, args ...string) (string, error) {
+	var stderr strings.Builder
+	cmd := exec.Command("go", args...)
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("go %s: %w\n%s", strings.Join(args, " "), err, &stderr)
+	}
+	return strings.TrimSpace(string(out)), nil
+}

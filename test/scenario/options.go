@@ -1,0 +1,59 @@
+package scenario
+
+import (
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
+)
+
+// An Option changes how New sets up a scenario.
+type Option func(*settings)
+
+type settings struct {
+	namespace      string
+	flags, env     []string
+	cloud          cloudsim.Options
+	kubelets       cluster.KubeletOptions
+	dedicated      *cluster.Options
+	stopped, proxy bool
+}
+
+// WithFlags adds provider flags, which override the scenario's own.
+func WithFlags(flags ...string) Option {
+	return func(s *settings) { s.flags = append(s.flags, flags...) }
+}
+
+// WithEnv adds "NAME=value" variables to the provider's environment.
+func WithEnv(variables ...string) Option {
+	return func(s *settings) { s.env = append(s.env, variables...) }
+}
+
+// WithCloud replaces the simulator's options. By default a server boots in 100 ms and all else is instant.
+func WithCloud(options cloudsim.Options) Option {
+	return func(s *settings) { s.cloud = options }
+}
+
+// WithKubelets sets the kubelets' options.
+func WithKubelets(options cluster.KubeletOptions) Option {
+	return func(s *settings) { s.kubelets = options }
+}
+
+// WithoutKubelets keeps Nodes from joining until s.Kubelets.RunOn(nil).
+func WithoutKubelets() Option {
+	return func(s *settings) { s.kubelets.RunsOn = cluster.NoServer }
+}
+
+// WithProviderStopped leaves starting the provider to the test.
+func WithProviderStopped() Option {
+	return func(s *settings) { s.stopped = true }
+}
+
+// WithAPIProxy leads the provider's Kubernetes requests through s.Proxy.
+func WithAPIProxy() Option {
+	return func(s *settings) { s.proxy = true }
+}
+
+// WithDedicatedCluster gives the scenario a cluster to itself, and the namespace openshift-machine-api.
+// That costs several seconds of CPU: use it only for cluster-wide changes such as CRDs and webhooks.
+func WithDedicatedCluster(options cluster.Options) Option {
+	return func(s *settings) { s.dedicated, s.namespace = &options, "openshift-machine-api" }
+}
