@@ -203,3 +203,15 @@ func reference[T any](f *form, field string, in *table[T]) *T {
 	}
 	return lookUp(f, field, id, in)
 }
+
+// patchNameAndTags serves a PATCH on a resource where nothing else can change.
+func patchNameAndTags(in *call, name *string, tags *map[string]string) reply {
+	f := parseForm(in.body)
+	f.patchable("name", "tags")
+	newName, newTags := f.text("name", *name), f.tags(*tags)
+	if f.failed() {
+		return f.refusal()
+	}
+	*name, *tags = newName, newTags
+	return noContent()
+}

@@ -56,15 +56,8 @@ func (p *Project) createGroup(in *call) reply {
 }
 
 func (p *Project) patchGroup(g *ServerGroup, in *call) reply {
-	f := parseForm(in.body)
-	f.patchable("name", "tags")
-	name, tags := f.text("name", g.Name), f.tags(g.Tags)
-	if f.failed() {
-		return f.refusal()
-	}
-	g.Name, g.Tags = name, tags
 	p.touchMembers(g)
-	return noContent()
+	return patchNameAndTags(in, &g.Name, &g.Tags)
 }
 
 func (p *Project) deleteGroup(g *ServerGroup, _ *call) reply {

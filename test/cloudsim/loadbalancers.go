@@ -129,18 +129,6 @@ func (p *Project) createLoadBalancer(in *call) reply {
 	return f.refusal()
 }
 
-// patchNameAndTags serves a PATCH on a resource where nothing else can change.
-func patchNameAndTags(in *call, name *string, tags *map[string]string) reply {
-	f := parseForm(in.body)
-	f.patchable("name", "tags")
-	newName, newTags := f.text("name", *name), f.tags(*tags)
-	if f.failed() {
-		return f.refusal()
-	}
-	*name, *tags = newName, newTags
-	return noContent()
-}
-
 func (p *Project) patchLoadBalancer(lb *loadBalancer, in *call) reply {
 	return patchNameAndTags(in, &lb.Name, &lb.Tags)
 }
