@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// maxSize is some fifty times a real spec with a few SSH keys.
+// maxSize leaves room for dozens of long SSH keys.
 const maxSize = 64 << 10
 
 // specFields are the JSON names of the fields of Spec.
@@ -57,15 +57,13 @@ func Parse(value *runtime.RawExtension) Result {
 
 func readObject(value *runtime.RawExtension) (map[string]any, *Problem) {
 	missing := &Problem{Message: "has no value", Suggestion: "set at least flavor and image under spec.providerSpec.value"}
-	if value == nil {
+	if value == nil || len(value.Raw) == 0 && value.Object == nil {
 		return nil, missing
 	}
 	raw, err := value.MarshalJSON()
 	switch {
 	case err != nil:
 		return nil, &Problem{Message: "is not valid JSON"}
-	case len(raw) == 0:
-		return nil, missing
 	case len(raw) > maxSize:
 		return nil, &Problem{Message: fmt.Sprintf("is larger than the limit of %d KiB", maxSize>>10)}
 	}

@@ -22,7 +22,7 @@ func init() {
 // serve answers requests until the parent closes the pipe, or dies.
 func serve() (status int) {
 	debug.SetMaxStack(maxGoStack)
-	if err := limitMemory(); err != nil {
+	if flattenFormat() != nil || limitMemory() != nil {
 		return exitSetup
 	}
 	parent := os.Getppid()

@@ -76,15 +76,7 @@ func start() (*process, error) {
 	}
 	p := &process{cmd: exec.Command(path)}
 	p.cmd.Args = []string{os.Args[0], "(user data renderer)"}
-	// Nothing is inherited: the parent's environment may hold the API token.
-	p.cmd.Env = []string{
-		childMarker + "=1",
-		"GOMAXPROCS=1",
-		"GOTRACEBACK=none",
-		"GODEBUG=disablethp=1", // Huge pages would make ballast resident.
-		"MALLOC_ARENA_MAX=1",   // With cgo, glibc reserves 64 MiB for each thread.
-		"GORACE=atexit_sleep_ms=0",
-	}
+	p.cmd.Env = append(childEnvironment(), childMarker+"=1")
 	p.cmd.Stderr = &p.lastWords
 	stdin, err := p.cmd.StdinPipe()
 	if err != nil {
@@ -96,6 +88,17 @@ func start() (*process, error) {
 	}
 	p.requests, p.responses = gob.NewEncoder(stdin), gob.NewDecoder(stdout)
 	return p, p.cmd.Start()
+}
+
+// childEnvironment inherits nothing: the parent's may hold the API token.
+func childEnvironment() []string {
+	return []string{
+		"GOMAXPROCS=1",
+		"GOTRACEBACK=none",
+		"GODEBUG=disablethp=1", // Huge pages would make ballast resident.
+		"MALLOC_ARENA_MAX=1",   // With cgo, glibc reserves 64 MiB for each thread.
+		"GORACE=atexit_sleep_ms=0",
+	}
 }
 
 func (p *process) kill() {
@@ -114,9 +117,6 @@ func (p *process) causeOfDeath() Fault {
 	case status == exitMemory, said("out of memory"), said("cannot allocate memory"),
 		said("ThreadSanitizer failed to allocate"), said("too many address space collisions"):
 		return TooMuchMemory
-	case said("panic: "):
-		// Evaluation recovers from its own panics; this is the parser's.
-		return Syntax
 	default:
 		return NoFault
 	}

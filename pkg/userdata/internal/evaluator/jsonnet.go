@@ -20,14 +20,20 @@ type templateCache struct {
 	size   int
 }
 
-func (c *templateCache) parse(template string) (ast.Node, error) {
+func (c *templateCache) parse(template string) (node ast.Node, err error) {
+	// Unlike evaluation, Jsonnet's parser does not recover from its own panics.
+	defer func() {
+		if recover() != nil {
+			err = errors.New("the parser crashed")
+		}
+	}()
 	if node, ok := c.parsed[template]; ok {
 		return node, nil
 	}
 	if c.parsed == nil || c.size+len(template) > maxCachedSource {
 		*c = templateCache{parsed: map[string]ast.Node{}}
 	}
-	node, err := jsonnet.SnippetToAST("", template)
+	node, err = jsonnet.SnippetToAST("", template)
 	if err != nil {
 		return nil, err
 	}
