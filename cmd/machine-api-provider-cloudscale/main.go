@@ -1,0 +1,88 @@
+// Command machine-api-provider-cloudscale is the OpenShift Machine API provider for cloudscale.ch.
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"go.uber.org/zap/zapcore"
+	"k8s.io/client-go/tools/clientcmd"
+	cliflag "k8s.io/component-base/cli/flag"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/logging"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/provider"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/version"
+)
+
+const (
+	name = "machine-api-provider-cloudscale"
+
+	targetManager    = "manager"
+	targetCompanions = "machine-api-controllers-manager"
+
+	// heapShare of the container's memory leaves room for the program's code and the user data renderer.
+	heapShare = 0.55
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	var options provider.Options
+	options.Bind(flag.CommandLine)
+	logOptions := zap.Options{Development: true, StacktraceLevel: zapcore.PanicLevel}
+	logOptions.BindFlags(flag.CommandLine)
+	target := flag.String("target", targetManager, "What to run: "+targetManager+" or "+targetCompanions+".")
+	showVersion := flag.Bool("version", false, "Print the version and exit.")
+	flag.Var(cliflag.NewMapStringBool(new(map[string]bool)), "feature-gates", "Name=bool pairs. MachineAPIMigration is accepted and has no effect.")
+	flag.Parse()
+
+	switch {
+	case *showVersion:
+		_, err := fmt.Println(name, version.String())
+		return err
+	case flag.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q; a switch is written -leader-elect=true", flag.Arg(0))
+	case *target == targetCompanions:
+		return fmt.Errorf("-target=%s is not available in this version", targetCompanions)
+	case *target != targetManager:
+		return fmt.Errorf("unknown -target %q; use %s or %s", *target, targetManager, targetCompanions)
+	}
+	if err := options.Validate(); err != nil {
+		return err
+	}
+
+	log := logging.Install(zap.New(zap.UseFlagOptions(&logOptions)))
+	memoryLimit, err := memlimit.Set(memlimit.WithRatio(heapShare))
+	if err != nil {
+		log.V(2).Info("The container's memory limit is unknown", "error", err)
+	}
+	restConfig, err := config.GetConfig()
+	if err != nil {
+		return fmt.Errorf("finding the cluster: %w", err)
+	}
+	options.LeaseNamespace = ownNamespace(options.Namespace)
+	log.Info("Starting", "version", version.String(), "target", *target, "namespace", options.Namespace, "dryRun", options.DryRun, "goMemoryLimit", memoryLimit)
+	return provider.Run(signals.SetupSignalHandler(), restConfig, options)
+}
+
+// ownNamespace is the pod's namespace or, outside a pod, that of the kubeconfig, else the watched one.
+func ownNamespace(watched string) string {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = flag.Lookup(config.KubeconfigFlagName).Value.String()
+	namespace, _, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).Namespace()
+	if err != nil || namespace == "default" {
+		return cmp.Or(watched, namespace)
+	}
+	return namespace
+}

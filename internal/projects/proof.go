@@ -1,0 +1,145 @@
+package projects
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
+)
+
+// TrustAnnotation on a Machine, holding a token's fingerprint, vouches for that token where nothing else can.
+const TrustAnnotation = machines.AnnotationPrefix + "trust-project"
+
+// Prover decides whether a token is of the project that a Machine's server is, or would be, in. Through
+// a token of another project every server looks deleted.
+type Prover struct {
+	reader client.Reader
+	clock  clock.PassiveClock
+	// memory is how long a look at the fleet is reused, so that a wrong token does not cost a look per Machine.
+	memory time.Duration
+
+	mu   sync.Mutex
+	seen map[Source]witnesses
+}
+
+// witnesses is what the Machines of one source say about its token.
+type witnesses struct {
+	fingerprint string
+	at          time.Time
+	// recorded: some Machine has a server.
+	recorded bool
+	// visible: the token sees, or saw, one of these servers.
+	visible bool
+	// independent: it did not make that server itself. A wrong token sees its own servers too.
+	independent bool
+}
+
+// NewProver returns a prover that reads Machines through the reader.
+func NewProver(reader client.Reader, clock clock.PassiveClock, memory time.Duration) *Prover {
+	return &Prover{reader: reader, clock: clock, memory: memory, seen: map[Source]witnesses{}}
+}
+
+// Prove returns nil if what the token does not see can be taken not to exist.
+func (p *Prover) Prove(ctx context.Context, machine *machinev1.Machine, entry Entry, servers cloud.Snapshot) error {
+	fingerprint, status := entry.Project.Fingerprint(), machines.Status(machine)
+	usedBefore := status.SeenWith
+	if usedBefore == "" && status.Attempt != nil {
+		usedBefore = status.Attempt.SentWith
+	}
+	if usedBefore == fingerprint || strings.TrimSpace(machine.Annotations[TrustAnnotation]) == fingerprint {
+		return nil
+	}
+
+	// Once the server was seen, its own network counts and the spec's does not: that may have been edited.
+	networks := specNetworks(machine)
+	if status.SeenWith != "" {
+		networks = slices.DeleteFunc([]string{status.Network}, func(uuid string) bool { return uuid == "" })
+	}
+	if seen, err := seesAny(ctx, entry.Project, networks); seen || err != nil {
+		return err
+	}
+
+	others, err := p.witnesses(ctx, entry, servers)
+	firstCreate := usedBefore == "" && !machines.Provisioned(machine)
+	switch {
+	case err != nil:
+		return err
+	case others.independent, firstCreate && others.visible, firstCreate && !others.recorded && len(networks) == 0:
+		return nil
+	}
+	unseen := "none of this cluster's servers"
+	if len(networks) > 0 {
+		unseen += " and not the network or subnet " + networks[0] + " (interfaces)"
+	}
+	return fault.New(fault.ProjectUnverified,
+		"the token in %s may be of another project: it sees %s. Fix the token, or vouch for it by annotating the Machine with %s=%s",
+		entry.Source, unseen, TrustAnnotation, fingerprint)
+}
+
+func specNetworks(machine *machinev1.Machine) []string {
+	var uuids []string
+	for _, nic := range machines.Spec(machine).Spec.Interfaces {
+		if nic.IsPublic() {
+			continue
+		}
+		uuids = append(uuids, nic.NetworkUUID)
+		for _, address := range nic.Addresses {
+			uuids = append(uuids, address.SubnetUUID)
+		}
+	}
+	return slices.DeleteFunc(uuids, func(uuid string) bool { return uuid == "" })
+}
+
+func seesAny(ctx context.Context, project *cloud.Project, networksOrSubnets []string) (bool, error) {
+	if len(networksOrSubnets) == 0 {
+		return false, nil
+	}
+	networks, err := project.Networks.All(ctx)
+	for _, uuid := range networksOrSubnets {
+		if cloud.NetworkOf(networks, uuid) != nil {
+			return true, nil
+		}
+	}
+	return false, err
+}
+
+func (p *Prover) witnesses(ctx context.Context, entry Entry, servers cloud.Snapshot) (witnesses, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	fingerprint := entry.Project.Fingerprint()
+	if known := p.seen[entry.Source]; known.fingerprint == fingerprint && p.clock.Since(known.at) < p.memory {
+		return known, nil
+	}
+	fleet, err := machines.List(ctx, p.reader, entry.Source.Namespace)
+	if err != nil {
+		return witnesses{}, err
+	}
+	found := witnesses{fingerprint: fingerprint, at: p.clock.Now()}
+	for i := 0; i < len(fleet) && !found.independent; i++ {
+		other := &fleet[i]
+		uuid := machines.ServerUUID(other)
+		if source, err := SourceOf(other); uuid == "" || err != nil || source != entry.Source {
+			continue
+		}
+		found.recorded = true
+		mentioned := other.Status.ProviderStatus != nil && bytes.Contains(other.Status.ProviderStatus.Raw, []byte(fingerprint))
+		if servers.Get(uuid) == nil && !mentioned {
+			continue
+		}
+		if status := machines.Status(other); servers.Get(uuid) != nil || status.SeenWith == fingerprint {
+			found.visible, found.independent = true, status.CreatedWith != fingerprint
+		}
+	}
+	p.seen[entry.Source] = found
+	return found, nil
+}

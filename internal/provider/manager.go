@@ -1,0 +1,91 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/dryrun"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
+)
+
+const (
+	// leaseName is that of APPUiO's provider. Old and new pods overlap in a rollout, and under another
+	// name both would lead and make servers.
+	leaseName = "3a21cedd.appuio.io"
+	// shutdownGrace lets creates in flight record their result within the pod's 30 seconds.
+	shutdownGrace = 27 * time.Second
+
+	eventSource = "machine-api-provider-cloudscale"
+)
+
+// newManager returns a manager with what every target has: probes, metrics, the dry run and its Lease.
+func newManager(config *rest.Config, o Options, options manager.Options) (manager.Manager, error) {
+	if o.DryRun {
+		// Upstream's drain builds its own client from this config, so the transport is the one safe place.
+		config = rest.CopyConfig(config)
+		config.Wrap(dryrun.Transport(log.Log))
+	}
+	options.Metrics = metricsserver.Options{BindAddress: o.MetricsAddress}
+	options.HealthProbeBindAddress, options.PprofBindAddress = o.ProbeAddress, o.ProfileAddress
+	options.LeaderElection, options.LeaderElectionNamespace = o.LeaderElect && !o.DryRun, o.LeaseNamespace
+	options.GracefulShutdownTimeout = new(shutdownGrace)
+	mgr, err := manager.New(config, options)
+	if err != nil {
+		return nil, fmt.Errorf("setting up: %w", err)
+	}
+	// Existing Deployments use /readyz for liveness, so neither may depend on the cloud or the Lease.
+	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping))
+}
+
+// Run runs the machine controller and all that goes with it, until the context ends or the Lease is lost.
+func Run(ctx context.Context, config *rest.Config, o Options) error {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), machinev1.Install(scheme)); err != nil {
+		return err
+	}
+	// The Lease is not released on exit: a create that was cut off may still be on its way.
+	mgr, err := newManager(config, o, manager.Options{Scheme: scheme, Cache: cacheOptions(o.Namespace), LeaderElectionID: leaseName})
+	if err != nil {
+		return err
+	}
+	renderer := userdata.NewRenderer()
+	defer renderer.Close()
+	var machineQueue waker
+	p := Assemble(o, Surroundings{
+		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Events: mgr.GetEventRecorderFor(eventSource),
+		Registry: runtimemetrics.Registry, Clock: clock.RealClock{}, Renderer: renderer, Wake: machineQueue.wake,
+	})
+	if err := errors.Join(
+		p.AddMachineController(mgr, controller.Options{NewQueue: machineQueue.newQueue}),
+		p.watchMachines(mgr),
+		p.watchSwitches(mgr),
+		p.addFleetMetrics(mgr),
+		mgr.Add(p.Projects),
+		mgr.Add(p.Strays),
+	); err != nil {
+		return fmt.Errorf("setting up: %w", err)
+	}
+	return mgr.Start(ctx)
+}
+
+func (p *Parts) addFleetMetrics(mgr manager.Manager) error {
+	return p.Registry.Register(&metrics.Fleet{
+		Reader: mgr.GetCache(), Clock: p.Clock, Recorder: p.Metrics, Elected: mgr.Elected(),
+		OldDeletionThreshold: p.Options.OldDeletionThreshold, Strays: p.Strays.Counts,
+	})
+}

@@ -1,0 +1,38 @@
+package actuator
+
+import (
+	"context"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
+)
+
+func (p *pass) update(ctx context.Context) error {
+	found := p.memory.found
+	p.memory.found = nil
+	if found == nil {
+		return fault.New(fault.Conflict, "Update was called without a server found by Exists")
+	}
+	p.reviewSpec()
+	p.reportDuplicates(found)
+	// Tags come last, so that a fault there never withholds the addresses.
+	if err := p.bind(ctx, found, false); err != nil || p.status.ControlPlane != "" {
+		return err
+	}
+	return withSource(found.Source, p.keepTags(ctx, found))
+}
+
+func (p *pass) reportDuplicates(found *claim) {
+	var uuids []string
+	for _, server := range found.duplicates {
+		uuids = append(uuids, server.UUID)
+	}
+	duplicates := strings.Join(uuids, ", ")
+	if duplicates != "" && duplicates != p.memory.duplicates {
+		p.event(corev1.EventTypeWarning, "DuplicateServers", "The Machine runs on server %s, but its tags are also on %s. "+
+			"Deleting the Machine deletes them all", found.server.UUID, duplicates)
+	}
+	p.memory.duplicates = duplicates
+}

@@ -1,0 +1,43 @@
+package cloud
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Catalogue is a collection that changes seldom. It is listed when first needed and then kept.
+// Its maps, by UUID or slug, are shared: never change one.
+type Catalogue[T resource] struct {
+	*mirror[T]
+	maxAge time.Duration
+}
+
+func newCatalogue[T resource](p *Project, path string, ids ...string) *Catalogue[T] {
+	return &Catalogue[T]{
+		mirror: newMirror(p.options, func(ctx context.Context) ([]*T, error) { return list[T](ctx, p, path, ids...) }),
+		maxAge: catalogueIntervals * p.options.InventoryInterval,
+	}
+}
+
+// All returns the collection, up to ten minutes old. It can show that something exists, but not that it does not.
+func (c *Catalogue[T]) All(ctx context.Context) (map[string]*T, error) {
+	return c.Since(ctx, time.Time{})
+}
+
+// Since returns the collection from a list that began after the moment, which must come from time.Now.
+func (c *Catalogue[T]) Since(ctx context.Context, moment time.Time) (map[string]*T, error) {
+	return c.since(ctx, moment, c.maxAge)
+}
+
+// NetworkOf returns the network that has the UUID, or that holds the subnet with it.
+func NetworkOf(networks map[string]*Network, networkOrSubnet string) *Network {
+	wanted := Ref{UUID: strings.ToLower(networkOrSubnet)}
+	for _, network := range networks {
+		if network.UUID == wanted.UUID || slices.Contains(network.Subnets, wanted) {
+			return network
+		}
+	}
+	return nil
+}
