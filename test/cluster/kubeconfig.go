@@ -48,7 +48,7 @@ func (c *Cluster) WriteKubeconfig(config *rest.Config, namespace string) (string
 	}, file.Name())
 }
 
-// Kubectl runs the real kubectl as administrator and returns its output.
+// Kubectl runs the real kubectl as administrator, in the repository's root, and returns its output.
 func (c *Cluster) Kubectl(ctx context.Context, namespace string, args ...string) (string, error) {
 	kubectl, err := Tool("kubectl")
 	if err != nil {
@@ -62,6 +62,9 @@ func (c *Cluster) Kubectl(ctx context.Context, namespace string, args ...string)
 
 	cmd := exec.CommandContext(ctx, kubectl, args...)
 	cmd.Env = []string{"HOME=" + c.Dir, "KUBECONFIG=" + kubeconfig}
+	if cmd.Dir, err = RepoPath(); err != nil {
+		return "", err
+	}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		err = fmt.Errorf("kubectl %v: %w: %s", args, err, out)

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
+)
+
+// A step returns an error unless what its title says has happened. It starts from the state that the
+// step before it left.
+type step struct {
+	title string
+	run   func(*demo, context.Context) error
+}
+
+var steps = []step{
+	{"Start a local cluster, a simulated cloud and the provider", (*demo).start},
+	{"Apply a worker and an infra MachineSet", (*demo).applyMachineSets},
+	{"Scale up", (*demo).scaleUp},
+	{"A server dies, and a health check has it replaced", (*demo).replaceDeadServer},
+	{"A control-plane Machine is refused", (*demo).refuseControlPlane},
+	{"Scale down", (*demo).scaleDown},
+	{"The Machines, servers and metrics that resulted", (*demo).showResult},
+}
+
+const specs = "test/testdata/specs/"
+
+func (d *demo) applyMachineSets(ctx context.Context) error {
+	for _, file := range []string{"worker-machineset.yaml", "infra-machineset.yaml"} {
+		if err := d.kubectl(ctx, "apply", "-f", specs+file); err != nil {
+			return err
+		}
+	}
+	return d.waitRunning(ctx, map[string]int{"worker": 3, "infra": 5})
+}
+
+func (d *demo) scaleUp(ctx context.Context) error {
+	if err := d.kubectl(ctx, "scale", "machineset", "worker", "--replicas=10"); err != nil {
+		return err
+	}
+	return d.waitRunning(ctx, map[string]int{"worker": 10, "infra": 5})
+}
+
+func (d *demo) replaceDeadServer(ctx context.Context) error {
+	if err := d.kubectl(ctx, "apply", "-f", "test/demo/healthcheck.yaml"); err != nil {
+		return err
+	}
+	workers, err := d.machines(ctx, "worker")
+	if err != nil {
+		return err
+	}
+	victim := workers[0]
+	d.project.SetStatus(strings.TrimPrefix(*victim.Spec.ProviderID, "cloudscale://"), cloudsim.StatusStopped)
+	d.say("the server of %s has stopped", victim.Name)
+
+	for _, reason := range []string{"ServerNotRunning", "MachineDeleted", "ServerDeleted"} {
+		if err := d.waitEvent(ctx, victim.Name, reason); err != nil {
+			return err
+		}
+	}
+	return d.waitRunning(ctx, map[string]int{"worker": 10, "infra": 5})
+}
+
+func (d *demo) refuseControlPlane(ctx context.Context) error {
+	const name = "master-02bd"
+	writes := len(d.cloud.Writes())
+	if err := d.kubectl(ctx, "apply", "-f", specs+"adopted-control-plane-machine.yaml"); err != nil {
+		return err
+	}
+	if err := d.waitEvent(ctx, name, "ControlPlaneRefused"); err != nil {
+		return err
+	}
+	if made := d.cloud.Writes()[writes:]; len(made) > 0 {
+		return fmt.Errorf("the provider sent %s for a control-plane Machine", made[0].Route)
+	}
+	d.say("nothing was written to the cloud")
+	return nil
+}
+
+func (d *demo) scaleDown(ctx context.Context) error {
+	if err := d.kubectl(ctx, "scale", "machineset", "worker", "infra", "--replicas=2"); err != nil {
+		return err
+	}
+	return d.waitRunning(ctx, map[string]int{"worker": 2, "infra": 2})
+}
