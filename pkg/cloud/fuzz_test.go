@@ -1,0 +1,43 @@
+package cloud
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
+)
+
+func FuzzErrorBody(f *testing.F) {
+	const secret = "zq7huntertwokx91"
+	for _, body := range []string{
+		`{"detail":"Not found."}`, `{"flavor":["a","b"]}`, `{"interfaces":[{"addresses":[{"subnet":["no"]}]}]}`, `["a"]`, `{}`, `null`, `"text"`, ``,
+		`<html>`, `{"detail":"` + secret + `"}`, `{"` + secret + `":"x"}`, `{"detail":"a\r\n\u001b[2Jb"}`, `{"a":1,"b":null}`,
+		strings.Repeat("[", 50) + strings.Repeat("]", 50), `{"detail":"` + strings.Repeat("ä ", 2000) + `"}`,
+	} {
+		for _, status := range []uint16{400, 403, 404, 500} {
+			f.Add(status, []byte(body))
+		}
+	}
+	f.Fuzz(func(t *testing.T, status uint16, body []byte) {
+		response := &http.Response{StatusCode: int(status)}
+		failure := answerError("GET /v1/servers/{uuid}", response, body, time.Time{}, secret)
+		text := failure.Error()
+		require.Equal(t, text, answerError("GET /v1/servers/{uuid}", response, body, time.Time{}, secret).Error(), "the text must be stable")
+		require.Equal(t, int(status), failure.Status)
+		require.NotContains(t, strings.ToLower(text), secret[4:12])
+		require.Less(t, len(text), 2000)
+		require.True(t, utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl))
+		if fault.Is(failure, fault.NotFound) {
+			require.True(t, status == http.StatusNotFound && hasDetail(body))
+		}
+		if status >= 500 {
+			require.False(t, HadNoEffect(failure))
+		}
+	})
+}
