@@ -10,7 +10,6 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"go.uber.org/zap/zapcore"
 	"k8s.io/client-go/tools/clientcmd"
-	cliflag "k8s.io/component-base/cli/flag"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
@@ -44,7 +43,6 @@ func run() error {
 	logOptions.BindFlags(flag.CommandLine)
 	target := flag.String("target", targetManager, "What to run: "+targetManager+" or "+targetCompanions+".")
 	showVersion := flag.Bool("version", false, "Print the version and exit.")
-	flag.Var(cliflag.NewMapStringBool(new(map[string]bool)), "feature-gates", "Name=bool pairs. MachineAPIMigration is accepted and has no effect.")
 	flag.Parse()
 
 	switch {

@@ -40,6 +40,8 @@ const (
 	Conflict          Class = "conflict"
 	Queued            Class = "queued"
 	Waiting           Class = "waiting"
+	VolumesAttached   Class = "volumes_attached"
+	LoadBalancer      Class = "load_balancer"
 )
 
 // Classes lists every class, so that their series can start at zero.
@@ -47,7 +49,7 @@ func Classes() []Class {
 	return []Class{
 		InvalidSpec, UserData, Credentials, SecretMissing, ProjectUnverified, Quota, Refused, Throttled,
 		CloudUnavailable, CreateUnknown, GroupFull, Ownership, ControlPlane, ServerMissing, Breaker, Frozen,
-		DryRun, TooLate, NotFound, Kubernetes, Conflict, Queued, Waiting,
+		DryRun, TooLate, NotFound, Kubernetes, Conflict, Queued, Waiting, VolumesAttached, LoadBalancer,
 	}
 }
 
@@ -96,7 +98,9 @@ func (c Class) EventReason() string {
 }
 
 // Routine reports whether the class is part of normal work and not a failure.
-func (c Class) Routine() bool { return c == Conflict || c == Queued || c == Waiting }
+func (c Class) Routine() bool {
+	return c == Conflict || c == Queued || c == Waiting || c == VolumesAttached
+}
 
 // Terminal reports whether a Machine without a server is failed for this class.
 func (c Class) Terminal() bool { return c == InvalidSpec || c == TooLate }

@@ -45,6 +45,7 @@ const (
 	StepPreDrainHook     DeletionStep = "pre_drain_hook"
 	StepDrain            DeletionStep = "drain"
 	StepPreTerminateHook DeletionStep = "pre_terminate_hook"
+	StepVolumes          DeletionStep = "volumes"
 	StepCloud            DeletionStep = "cloud"
 	StepFinalizer        DeletionStep = "finalizer"
 )
@@ -61,6 +62,8 @@ func DeletionStepOf(machine *machinev1.Machine) DeletionStep {
 		return StepDrain
 	case len(machine.Spec.LifecycleHooks.PreTerminate) > 0:
 		return StepPreTerminateHook
+	case BlockedBy(machine, fault.VolumesAttached):
+		return StepVolumes
 	case Status(machine).Timeline.Released == nil:
 		return StepCloud
 	default:

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -16,10 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/dryrun"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
 )
 
@@ -40,22 +38,22 @@ func newManager(config *rest.Config, o Options, options manager.Options) (manage
 		config = rest.CopyConfig(config)
 		config.Wrap(dryrun.Transport(log.Log))
 	}
-	options.Metrics = metricsserver.Options{BindAddress: o.MetricsAddress}
 	options.HealthProbeBindAddress, options.PprofBindAddress = o.ProbeAddress, o.ProfileAddress
 	options.LeaderElection, options.LeaderElectionNamespace = o.LeaderElect && !o.DryRun, o.LeaseNamespace
 	options.GracefulShutdownTimeout = new(shutdownGrace)
+	options.Metrics.BindAddress = "0" // serveMetrics takes its place.
 	mgr, err := manager.New(config, options)
 	if err != nil {
 		return nil, fmt.Errorf("setting up: %w", err)
 	}
 	// Existing Deployments use /readyz for liveness, so neither may depend on the cloud or the Lease.
-	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping))
+	return mgr, errors.Join(o.Telemetry.serveMetrics(mgr), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping))
 }
 
 // Run runs the machine controller and all that goes with it, until the context ends or the Lease is lost.
 func Run(ctx context.Context, config *rest.Config, o Options) error {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), machinev1.Install(scheme)); err != nil {
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), machinev1.Install(scheme)); err != nil {
 		return err
 	}
 	// The Lease is not released on exit: a create that was cut off may still be on its way.
@@ -74,18 +72,16 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		p.AddMachineController(mgr, controller.Options{NewQueue: machineQueue.newQueue}),
 		p.watchMachines(mgr),
 		p.watchSwitches(mgr),
-		p.addFleetMetrics(mgr),
+		p.addTelemetry(mgr),
+		p.addMachineSetCare(mgr),
+		p.addAdmission(mgr),
+		p.addPools(mgr),
+		p.addRollouts(mgr),
+		p.addExporters(mgr),
 		mgr.Add(p.Projects),
 		mgr.Add(p.Strays),
 	); err != nil {
 		return fmt.Errorf("setting up: %w", err)
 	}
 	return mgr.Start(ctx)
-}
-
-func (p *Parts) addFleetMetrics(mgr manager.Manager) error {
-	return p.Registry.Register(&metrics.Fleet{
-		Reader: mgr.GetCache(), Clock: p.Clock, Recorder: p.Metrics, Elected: mgr.Elected(),
-		OldDeletionThreshold: p.Options.OldDeletionThreshold, Strays: p.Strays.Counts,
-	})
 }

@@ -17,7 +17,7 @@ const urlVariable = "CLOUDSCALE_API_URL"
 
 // Options are the provider's settings.
 type Options struct {
-	MetricsAddress, ProbeAddress, ProfileAddress string
+	ProbeAddress, ProfileAddress string
 
 	LeaderElect bool
 	// LeaseNamespace is the pod's own namespace.
@@ -27,16 +27,19 @@ type Options struct {
 	DryRun    bool
 
 	actuator.Limits
-	InventoryInterval    time.Duration
-	CallsPerSecond       float64
-	OldDeletionThreshold time.Duration
+	InventoryInterval time.Duration
+	CallsPerSecond    float64
 
 	CloudURL, CloudToken string
+
+	Telemetry TelemetryOptions
+	Admission AdmissionOptions
 }
 
 // Bind registers the flags and reads the environment.
 func (o *Options) Bind(flags *flag.FlagSet) {
-	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", "Address that serves /metrics; 0 turns it off.")
+	o.Telemetry.bind(flags)
+	o.Admission.bind(flags)
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081", "Address that serves /healthz and /readyz.")
 	flags.StringVar(&o.ProfileAddress, "pprof-bind-address", "", "Address that serves Go's profiles under /debug/pprof, to anyone who reaches it. Off if empty.")
 	flags.BoolVar(&o.LeaderElect, "leader-elect", false, "Take the target's Lease before working.")
@@ -50,7 +53,6 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 	flags.DurationVar(&o.CreateTimeout, "create-timeout", 3*time.Minute, "Deadline of a server's create request.")
 	flags.DurationVar(&o.SettleWindow, "create-settle-window", 5*time.Minute, "How long a create with an unknown result blocks the next.")
 	flags.DurationVar(&o.GiveUpAfter, "give-up-after", 100*time.Minute, "Age at which a Machine that has no server is failed.")
-	flags.DurationVar(&o.OldDeletionThreshold, "old-deletion-threshold", 6*time.Hour, "Age at which a deletion counts as old in the metrics.")
 
 	o.CloudURL, o.CloudToken = os.Getenv(urlVariable), os.Getenv(projects.TokenVariable)
 	if o.CloudURL == "" {
@@ -60,7 +62,7 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 
 // Validate names every setting that cannot work.
 func (o *Options) Validate() error {
-	var problems []error
+	problems := []error{o.Telemetry.validate()}
 	for _, setting := range []struct {
 		flag     string
 		positive bool
@@ -68,7 +70,6 @@ func (o *Options) Validate() error {
 		{"max-concurrent-creates", o.MaxConcurrentCreates > 0}, {"cloud-calls-per-second", o.CallsPerSecond > 0},
 		{"inventory-interval", o.InventoryInterval > 0}, {"retry-interval", o.RetryInterval > 0},
 		{"create-timeout", o.CreateTimeout > 0}, {"give-up-after", o.GiveUpAfter > 0},
-		{"old-deletion-threshold", o.OldDeletionThreshold > 0},
 	} {
 		if !setting.positive {
 			problems = append(problems, fmt.Errorf("-%s must be above zero", setting.flag))

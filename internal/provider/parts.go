@@ -54,6 +54,8 @@ type Parts struct {
 	Metrics  *metrics.Recorder
 	Actuator *actuator.Actuator
 	Strays   *strays.Sweeper
+	// Machines writes Machines so that the machine controller does not act on an older copy.
+	Machines client.Client
 
 	// UpstreamClient and UpstreamActuator are what upstream's machine and drain controllers are given.
 	UpstreamClient   client.Client
@@ -66,7 +68,8 @@ type Parts struct {
 func Assemble(options Options, s Surroundings) *Parts {
 	p := &Parts{Options: options, Surroundings: s}
 	p.writes = newOwnWrites(s.Client, options.DryRun, s.Wake)
-	p.Metrics = metrics.NewRecorder(s.Registry)
+	p.Machines = p.writes
+	p.Metrics = p.newRecorder()
 	p.Secrets = secrets.NewStore(s.Client, s.Live)
 	p.Guard = controlplane.NewGuard(s.Client, s.Live)
 	p.Switches = safety.New(s.Client, s.Live, s.Clock)
@@ -75,7 +78,7 @@ func Assemble(options Options, s Surroundings) *Parts {
 	p.Actuator = actuator.New(actuator.Options{
 		Limits: options.Limits, Client: p.writes, Live: s.Live, Recorder: s.Events, Clock: s.Clock, Wake: s.Wake,
 		Secrets: p.Secrets, Projects: p.Projects, Guard: p.Guard, Switches: p.Switches, Placement: groups,
-		Renderer: s.Renderer, Observer: p.Metrics,
+		Renderer: s.Renderer, Observer: p.Metrics, BeforeDelete: p.deleteSteps(),
 	})
 	p.Strays = &strays.Sweeper{
 		Reader: s.Client, Projects: p.Projects, Placement: groups, Clock: s.Clock,

@@ -2,7 +2,6 @@ package actuator
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -72,7 +71,7 @@ func (p *pass) removeServers(ctx context.Context) error {
 		if err := p.sendDeletes(ctx, found); err != nil {
 			return withSource(found.Source, err)
 		}
-		if err := p.awaitRemoval(ctx, found.Project); err != nil {
+		if err := p.confirmRemoval(ctx, found); err != nil {
 			return withSource(found.Source, err)
 		}
 	}
@@ -129,28 +128,42 @@ func (p *pass) sendDeletes(ctx context.Context, found *claim) error {
 			return err
 		}
 	}
-	p.memory.deleteSentTo, p.memory.deleteSentAt = found.owned(), p.options.Clock.Now()
+	p.memory.deleteSentAt = p.options.Clock.Now()
 	return nil
 }
 
-// awaitRemoval returns an error while a server lingers after its DELETE. When one has lingered for a
-// whole retry interval it returns nil, so that the DELETE is sent again.
-func (p *pass) awaitRemoval(ctx context.Context, project *cloud.Project) error {
-	waited := p.options.Clock.Since(p.memory.deleteSentAt)
-	if waited > p.options.RetryInterval && p.memory.lingering {
-		p.memory.deleteSentTo, p.memory.lingering = nil, false
+// confirmRemoval returns nil once the API answers 404 for each server.
+func (p *pass) confirmRemoval(ctx context.Context, found *claim) error {
+	for _, sent := range found.owned() {
+		if server, err := found.Project.GetServer(ctx, sent.UUID); err != nil {
+			return err
+		} else if server != nil {
+			p.memory.lingering, p.memory.lastLook = sent.UUID, time.Now()
+			return p.stillRemoving()
+		}
 	}
-	for _, sent := range slices.Clone(p.memory.deleteSentTo) {
-		server, err := project.GetServer(ctx, sent.UUID)
+	return nil
+}
+
+// awaitRemoval returns an error while a server lingers after its DELETE, going by the lists that all
+// Machines share. After a whole retry interval it returns nil, so that the DELETE is sent again.
+func (p *pass) awaitRemoval(ctx context.Context, project *cloud.Project) error {
+	if p.memory.lingering != "" && p.options.Clock.Since(p.memory.deleteSentAt) <= p.options.RetryInterval {
+		servers, err := project.Servers.Since(ctx, p.memory.lastLook)
 		if err != nil {
 			return err
 		}
-		if p.memory.lingering = server != nil; p.memory.lingering {
-			return fault.New(fault.Waiting, "the cloud is still removing server %s", sent.UUID).After(p.pollPause(waited))
+		if p.memory.lastLook = time.Now(); servers.Get(p.memory.lingering) != nil {
+			return p.stillRemoving()
 		}
-		p.memory.deleteSentTo = p.memory.deleteSentTo[1:]
 	}
+	p.memory.lingering = ""
 	return nil
+}
+
+func (p *pass) stillRemoving() error {
+	pause := p.pollPause(p.options.Clock.Since(p.memory.deleteSentAt))
+	return fault.New(fault.Waiting, "the cloud is still removing server %s", p.memory.lingering).After(pause)
 }
 
 func (p *pass) release(ctx context.Context) error {

@@ -35,8 +35,7 @@ type memory struct {
 	lastLook     time.Time
 	hold         hold
 	deleteSentAt time.Time
-	deleteSentTo []*cloud.Server
-	lingering    bool
+	lingering    string
 	duplicates   string
 }
 

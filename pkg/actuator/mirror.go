@@ -62,11 +62,12 @@ func (p *pass) record(ctx context.Context, found *claim, answered bool) error {
 	p.status.InstanceID, p.status.Status = server.UUID, server.Status
 	p.status.SeenWith, p.status.TokenSecret, p.status.Network = found.Project.Fingerprint(), found.Source.Secret, privateNetwork(server)
 	if timeline.ServerCreated != nil && !machines.Deleting(p.machine) {
-		if server.Status == cloud.StatusRunning || p.machine.Status.NodeRef != nil {
-			p.stamp(&timeline.ServerRunning)
-		}
 		if p.machine.Status.NodeRef != nil {
 			p.stamp(&timeline.NodeJoined)
+		}
+		if server.Status == cloud.StatusRunning {
+			// A Node can join before a list shows its server running, which it then was by that time.
+			timeline.ServerRunning = cmp.Or(timeline.ServerRunning, timeline.NodeJoined, p.now())
 		}
 	}
 	p.noteWantedTags()

@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
@@ -23,6 +26,15 @@ type announcement struct{ kind, reason, message string }
 // event queues an event for the next save, so that a pass which loses a conflict announces nothing.
 func (p *pass) event(kind, reason, format string, args ...any) {
 	p.announcements = append(p.announcements, announcement{kind, reason, fmt.Sprintf(format, args...)})
+}
+
+// sentence capitalises an error's text, unless that starts with the name of a field.
+func sentence(text string) string {
+	if word, _, _ := strings.Cut(text, " "); word == "" || strings.ContainsAny(word, ":.[") || word != strings.ToLower(word) {
+		return text
+	}
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + text[size:]
 }
 
 func (p *pass) announce(ctx context.Context) {
@@ -87,7 +99,7 @@ func (p *pass) block(failure *fault.Error) {
 	}
 	changed := p.setCondition(conditions.FalseCondition(machines.CloudReconciled, failure.Class.Reason(), severity, "%s", failure.Message))
 	if changed && !failure.Class.Routine() {
-		p.event(corev1.EventTypeWarning, failure.Class.EventReason(), "%s", failure.Message)
+		p.event(corev1.EventTypeWarning, failure.Class.EventReason(), "%s", sentence(failure.Message))
 	}
 }
 

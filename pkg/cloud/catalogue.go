@@ -21,6 +21,16 @@ func newCatalogue[T resource](p *Project, path string, ids ...string) *Catalogue
 	}
 }
 
+// catalogueAt returns the project's one catalogue of a path, which it makes at first use.
+func catalogueAt[T resource](p *Project, path string, ids ...string) *Catalogue[T] {
+	key := call{path: path, ids: ids}.url("")
+	known, ok := p.catalogues.Load(key)
+	if !ok {
+		known, _ = p.catalogues.LoadOrStore(key, newCatalogue[T](p, path, ids...))
+	}
+	return known.(*Catalogue[T])
+}
+
 // All returns the collection, up to ten minutes old. It can show that something exists, but not that it does not.
 func (c *Catalogue[T]) All(ctx context.Context) (map[string]*T, error) {
 	return c.Since(ctx, time.Time{})

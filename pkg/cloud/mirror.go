@@ -47,6 +47,8 @@ type mirror[T resource] struct {
 type knowledge[T resource] struct {
 	item      *T
 	order, at time.Time
+	// unlisted marks a resource that no list has shown yet. One that drops out of the lists is not lagging.
+	unlisted bool
 }
 
 func newMirror[T resource](options Options, list func(context.Context) ([]*T, error)) *mirror[T] {
@@ -118,8 +120,8 @@ func (m *mirror[T]) merge(listed []*T, began time.Time) map[string]*T {
 		items[(*item).id()] = item
 	}
 	for id, known := range m.learnt {
-		lagging := (known.item == nil) != (items[id] == nil) && m.clock.Since(known.at) < m.lag
-		if known.order.After(began) || lagging {
+		lagging := known.item == nil && items[id] != nil || known.unlisted && items[id] == nil
+		if known.order.After(began) || lagging && m.clock.Since(known.at) < m.lag {
 			put(items, id, known.item)
 		} else {
 			delete(m.learnt, id)
@@ -136,7 +138,8 @@ func (m *mirror[T]) learn(id string, item *T) {
 		// Remembering this would hide a resource that comes back, and there is nothing to correct.
 		return
 	}
-	m.learnt[id] = knowledge[T]{item: item, order: time.Now(), at: m.clock.Now()}
+	unlisted := item != nil && (m.items[id] == nil || m.learnt[id].unlisted)
+	m.learnt[id] = knowledge[T]{item: item, order: time.Now(), at: m.clock.Now(), unlisted: unlisted}
 	if m.items != nil {
 		m.items = maps.Clone(m.items)
 		put(m.items, id, item)

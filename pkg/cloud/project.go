@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -91,6 +92,8 @@ type Project struct {
 	token, fingerprint  string
 	http, singleUseHTTP *http.Client
 	budget              *budget
+	// catalogues holds every Catalogue by its path.
+	catalogues sync.Map
 
 	readsRefused, writesRefused atomic.Bool
 }
@@ -111,12 +114,12 @@ func NewProject(token string, options Options) (*Project, error) {
 		http: newHTTPClient(true), singleUseHTTP: newHTTPClient(false), budget: newBudget(options),
 	}
 	p.Servers = newInventory(options, func(ctx context.Context) ([]*Server, error) { return list[Server](ctx, p, "/v1/servers") })
-	p.Flavors = newCatalogue[Flavor](p, "/v1/flavors")
-	p.Images = newCatalogue[Image](p, "/v1/images")
-	p.CustomImages = newCatalogue[CustomImage](p, "/v1/custom-images")
-	p.Networks = newCatalogue[Network](p, "/v1/networks")
-	p.Groups = newCatalogue[ServerGroup](p, "/v1/server-groups")
-	p.Volumes = newCatalogue[Volume](p, "/v1/volumes")
+	p.Flavors = catalogueAt[Flavor](p, "/v1/flavors")
+	p.Images = catalogueAt[Image](p, "/v1/images")
+	p.CustomImages = catalogueAt[CustomImage](p, "/v1/custom-images")
+	p.Networks = catalogueAt[Network](p, "/v1/networks")
+	p.Groups = catalogueAt[ServerGroup](p, "/v1/server-groups")
+	p.Volumes = catalogueAt[Volume](p, "/v1/volumes")
 	return p, nil
 }
 

@@ -1,0 +1,7 @@
+package provider
+
+import (
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+)
+
+func (p *Parts) addExporters(manager.Manager) error { return nil }
