@@ -113,13 +113,14 @@ func (c *Cluster) newAPIServer(flags map[string]string) (*envtest.APIServer, err
 }
 
 // wrapControlPlaneTools gives envtest scripts that leave a PID file for the reaper and become the real program.
+// They trade memory for CPU, of which the API server uses more than all else together.
 func (c *Cluster) wrapControlPlaneTools() error {
 	for _, name := range []string{"etcd", "kube-apiserver"} {
 		path, err := Tool(name)
 		if err != nil {
 			return err
 		}
-		script := fmt.Sprintf("#!/bin/sh\n[ \"$1\" = --help ] || echo $$ >\"$0.pid\"\nexec '%s' \"$@\"\n",
+		script := fmt.Sprintf("#!/bin/sh\n[ \"$1\" = --help ] || echo $$ >\"$0.pid\"\nGOGC=400 exec '%s' \"$@\"\n",
 			strings.ReplaceAll(path, "'", `'\''`))
 		if err := os.WriteFile(filepath.Join(c.Dir, name), []byte(script), 0o700); err != nil {
 			return err

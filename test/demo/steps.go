@@ -44,9 +44,6 @@ func (d *demo) scaleUp(ctx context.Context) error {
 }
 
 func (d *demo) replaceDeadServer(ctx context.Context) error {
-	if err := d.kubectl(ctx, "apply", "-f", "test/demo/healthcheck.yaml"); err != nil {
-		return err
-	}
 	workers, err := d.machines(ctx, "worker")
 	if err != nil {
 		return err
@@ -54,8 +51,14 @@ func (d *demo) replaceDeadServer(ctx context.Context) error {
 	victim := workers[0]
 	d.project.SetStatus(strings.TrimPrefix(*victim.Spec.ProviderID, "cloudscale://"), cloudsim.StatusStopped)
 	d.say("the server of %s has stopped", victim.Name)
+	if err := d.waitEvent(ctx, victim.Name, "ServerNotRunning"); err != nil {
+		return err
+	}
 
-	for _, reason := range []string{"ServerNotRunning", "MachineDeleted", "ServerDeleted"} {
+	if err := d.kubectl(ctx, "apply", "-f", "test/demo/healthcheck.yaml"); err != nil {
+		return err
+	}
+	for _, reason := range []string{"MachineDeleted", "ServerDeleted"} {
 		if err := d.waitEvent(ctx, victim.Name, reason); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
@@ -182,4 +183,17 @@ func TestBrokenUserDataHoldsTheCreateUntilItIsFixed(t *testing.T) {
 	s.SetUserData(`{ z: 1, host: std.extVar('context').machine.metadata.name }`)
 	s.WaitPhase(name, scenario.Running)
 	assert.Equal(t, `{"host":"`+name+`","z":1}`, s.Server(name).UserData)
+}
+
+func TestNodeThatJoinsBeforeTheCloudSaysRunningRaisesNoWarning(t *testing.T) {
+	t.Parallel()
+	s := scenario.New(t, scenario.WithCloud(cloudsim.Options{BootTime: time.Hour}), scenario.WithoutKubelets())
+	name := s.NewMachine("app")
+	machine := s.WaitPhase(name, scenario.Provisioned)
+
+	s.Create(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.NodeSpec{ProviderID: *machine.Spec.ProviderID}})
+	s.WaitPhase(name, scenario.Running)
+	s.Reconcile(name)
+	assert.NotEqual(t, machinev1.ConditionSeverityWarning, scenario.Condition(s.Machine(name), "ServerRunning").Severity)
+	assert.Empty(t, warningsOf(s, name))
 }
