@@ -1,0 +1,88 @@
+package machines
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
+)
+
+const (
+	// PoolsHook is the pre-drain hook that keeps a Node from being drained while it may be a pool member.
+	PoolsHook = AnnotationPrefix + "load-balancer-pools"
+	// PoolsAnnotation holds the Machine's PoolRecord.
+	PoolsAnnotation = AnnotationPrefix + "load-balancer-pools"
+	// PoolsJoined is True while the Machine serves every pool of its spec. Only Machines with pools have it.
+	PoolsJoined machinev1.ConditionType = "LoadBalancerPoolsJoined"
+)
+
+// PoolRecord is what the provider remembers of a Machine's pools. It is stored data: fields may be
+// added, never changed.
+type PoolRecord struct {
+	// Pools are the UUIDs of the pools in which the Machine may have a member. Each is written before the request.
+	Pools []string `json:"pools,omitempty"`
+	// Joined are the enabled members that were last seen.
+	Joined []providerspec.LoadBalancerPool `json:"joined,omitempty"`
+	// UnansweredAt is when the latest request for a member was sent whose result is not known.
+	UnansweredAt time.Time `json:"unansweredAt,omitzero"`
+}
+
+// PoolRecordOf returns the Machine's record. One that cannot be read counts as empty, and is rebuilt from the cloud.
+func PoolRecordOf(machine *machinev1.Machine) PoolRecord {
+	var record PoolRecord
+	if text, ok := machine.Annotations[PoolsAnnotation]; !ok || json.Unmarshal([]byte(text), &record) != nil {
+		return PoolRecord{}
+	}
+	return record
+}
+
+// JoinedPools returns the pools in which the Machine has an enabled member, with their ports.
+func JoinedPools(machine *machinev1.Machine) []providerspec.LoadBalancerPool {
+	return PoolRecordOf(machine).Joined
+}
+
+// WantedPools returns the pools of the spec, spelt as JoinedPools spells them. While an edit has broken
+// the field, it returns none and false.
+func WantedPools(machine *machinev1.Machine) (pools []providerspec.LoadBalancerPool, sound bool) {
+	spec := Spec(machine)
+	if !spec.Sound("loadBalancerPools") {
+		return nil, false
+	}
+	for _, pool := range spec.Spec.LoadBalancerPools {
+		pools = append(pools, CanonicalPool(pool))
+	}
+	return pools, true
+}
+
+// CanonicalPool returns the one spelling of an entry, so that equal entries compare equal.
+func CanonicalPool(pool providerspec.LoadBalancerPool) providerspec.LoadBalancerPool {
+	pool.UUID = strings.ToLower(strings.TrimSpace(pool.UUID))
+	if pool.MonitorPort == pool.Port {
+		pool.MonitorPort = 0
+	}
+	return pool
+}
+
+// ServesItsPools reports whether the Machine's spec has no pools, or the Machine has joined all of them.
+func ServesItsPools(machine *machinev1.Machine) bool {
+	wanted, sound := WantedPools(machine)
+	joined := JoinedPools(machine)
+	return sound && !slices.ContainsFunc(wanted, func(pool providerspec.LoadBalancerPool) bool { return !slices.Contains(joined, pool) })
+}
+
+// MemberTags returns the tags of a pool member that is made for the Machine.
+func (id Identity) MemberTags() cloud.Tags {
+	tags := id.Tags()
+	tags[UIDTag] = id.UID
+	return tags
+}
+
+// OwnsMember reports whether a pool member with these tags is the Machine's. No other may be changed.
+func (id Identity) OwnsMember(tags cloud.Tags) bool {
+	return id.Name != "" && id.Cluster != "" && tags[NameTag] == id.Name && tags[ClusterTag] == id.Cluster
+}
