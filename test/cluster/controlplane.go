@@ -99,6 +99,8 @@ func (c *Cluster) newAPIServer(flags map[string]string) (*envtest.APIServer, err
 	args := apiServer.Configure().
 		// Nothing here would make default ServiceAccounts or lift the not-ready taint of a new Node.
 		Set("disable-admission-plugins", "ServiceAccount", "TaintNodesByCondition").
+		// As on OpenShift, an owner reference takes rights of its own.
+		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
 		Set("enable-priority-and-fairness", "false").
 		Set("max-requests-inflight", "0").
 		Set("max-mutating-requests-inflight", "0").

@@ -19,6 +19,9 @@ import (
 // controller-runtime and net/http recover from a panic and only log it.
 var panicLine = regexp.MustCompile(`(?m)^panic: |^fatal error: |Observed a panic|http: panic serving|WARNING: DATA RACE`)
 
+// missingRight is the API server's refusal by RBAC, in a log line of any format.
+var missingRight = regexp.MustCompile(`.*(User \\*"system:serviceaccount:[^:]+:` + cluster.ProviderName + `\\*" cannot |cannot set (blockOwnerDeletion|an ownerRef)).*`)
+
 // finish checks what must hold in every scenario, then clears the shared cluster of this one.
 func (s *Scenario) finish() {
 	ctx, cancel := s.deadline()
@@ -48,6 +51,9 @@ func (s *Scenario) finish() {
 	visible["an earlier version of a Machine"] = s.history.text()
 
 	for place, text := range visible {
+		if strings.Contains(text, "is forbidden") {
+			assert.Empty(s.T, missingRight.FindString(text), "%s shows that config/default/rbac.yaml lacks a right", place)
+		}
 		for _, marker := range s.markers {
 			if line, found := findMarker(text, marker); found {
 				s.T.Errorf("a secret shows in %s:\n%.2000s", place, line)

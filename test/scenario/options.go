@@ -55,5 +55,5 @@ func WithAPIProxy() Option {
 // WithDedicatedCluster gives the scenario a cluster to itself, and the namespace openshift-machine-api.
 // That costs several seconds of CPU: use it only for cluster-wide changes such as CRDs and webhooks.
 func WithDedicatedCluster(options cluster.Options) Option {
-	return func(s *settings) { s.dedicated, s.namespace = &options, "openshift-machine-api" }
+	return func(s *settings) { s.dedicated, s.namespace = &options, cluster.InstallNamespace }
 }

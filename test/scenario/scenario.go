@@ -10,7 +10,8 @@
 //		s.WaitRunning("app", 2)
 //	}
 //
-// Every scenario also fails if the provider panics or lets a secret show. Its methods fail the test,
+// The provider has the rights of the shipped ServiceAccount and no more. Every scenario also fails if it
+// is refused one, panics or lets a secret show. A scenario's methods fail the test,
 // so call them on the test's goroutine only; hooks should use the Provider, Cloud and Project directly.
 package scenario
 
@@ -25,6 +26,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
@@ -46,6 +48,8 @@ type Scenario struct {
 	Kubelets *cluster.Kubelets
 
 	Provider *cluster.Provider
+	// Identity is the shipped ServiceAccount, as which providers run.
+	Identity *rest.Config
 	// Proxy is nil without WithAPIProxy.
 	Proxy *cluster.APIProxy
 
@@ -110,7 +114,7 @@ func New(t testing.TB, options ...Option) *Scenario {
 
 	if s.settings.proxy {
 		var err error
-		s.Proxy, err = s.Cluster.StartAPIProxy(nil)
+		s.Proxy, err = s.Cluster.StartAPIProxy(s.Identity)
 		require.NoError(t, err)
 		t.Cleanup(s.Proxy.Close)
 	}
@@ -140,10 +144,13 @@ func (s *Scenario) joinCluster() {
 	}
 	s.Client, s.Namespace = s.Cluster.Client, s.settings.namespace
 	require.NoError(s.T, s.Cluster.EnsureNamespace(s.Ctx, s.Namespace))
+	var err error
+	s.Identity, err = s.Cluster.GrantShippedRights(s.Ctx, s.Namespace)
+	require.NoError(s.T, err)
 }
 
 // NewProvider prepares a further provider, such as a standby, whose output is checked like the first's.
-// It has the scenario's cloud, namespace, flags, variables and proxy unless the options say otherwise.
+// It has the scenario's cloud, namespace, identity, flags, variables and proxy unless the options say otherwise.
 func (s *Scenario) NewProvider(opts cluster.ProviderOptions) *cluster.Provider {
 	s.T.Helper()
 	if opts.CloudURL == "" {
@@ -154,6 +161,8 @@ func (s *Scenario) NewProvider(opts cluster.ProviderOptions) *cluster.Provider {
 	}
 	if opts.Config == nil && s.Proxy != nil {
 		opts.Config = s.Proxy.Config()
+	} else if opts.Config == nil {
+		opts.Config = s.Identity
 	}
 	opts.Args = slices.Concat(s.settings.flags, opts.Args)
 	opts.Env = slices.Concat(s.settings.env, opts.Env)
