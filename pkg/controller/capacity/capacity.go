@@ -1,0 +1,74 @@
+// Package capacity tells the cluster autoscaler what a MachineSet's Nodes would offer, so that it can
+// scale the set from zero.
+package capacity
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/preflight"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
+)
+
+// Annotator keeps the capacity annotations of MachineSets in step with their flavor.
+type Annotator struct {
+	Client   client.Client
+	Projects *projects.Registry
+	// RetryInterval is the pause after a set's flavor could not be found.
+	RetryInterval time.Duration
+}
+
+// Reconcile leaves a set as it is while its flavor is unknown. Saying why is the preflight's job.
+func (a *Annotator) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	var set machinev1.MachineSet
+	if err := a.Client.Get(ctx, request.NamespacedName, &set); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	machine := machines.FromTemplate(&set)
+	spec := machines.Spec(machine)
+	if preflight.Exempt(&set) != "" || !spec.Sound("flavor") {
+		return reconcile.Result{}, nil
+	}
+	flavor, err := a.flavor(ctx, machine, spec.Spec.Flavor)
+	if err != nil {
+		log.FromContext(ctx).V(2).Info("The MachineSet's capacity is unknown", "error", err)
+		return reconcile.Result{RequeueAfter: a.RetryInterval}, nil
+	}
+	annotations := annotate(set.Annotations, flavor, spec)
+	if maps.Equal(annotations, set.Annotations) {
+		return reconcile.Result{}, nil
+	}
+	// The lock keeps a label that someone adds at this moment. Their write brings the next pass.
+	patch := client.MergeFromWithOptions(set.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	set.Annotations = annotations
+	if err := a.Client.Patch(ctx, &set, patch); !apierrors.IsConflict(err) {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	return reconcile.Result{}, nil
+}
+
+// flavor never asks for a fresh list: the preflight does, once, for a flavor that the one at hand lacks.
+func (a *Annotator) flavor(ctx context.Context, machine *machinev1.Machine, slug string) (*cloud.Flavor, error) {
+	entry, err := a.Projects.ForMachine(ctx, machine)
+	if err != nil {
+		return nil, err
+	}
+	flavors, err := entry.Project.Flavors.All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if flavor := flavors[slug]; flavor != nil && flavor.VCPUs > 0 && flavor.MemoryGB > 0 {
+		return flavor, nil
+	}
+	return nil, fault.New(fault.InvalidSpec, "the cloud gives no size for flavor %q", slug)
+}
