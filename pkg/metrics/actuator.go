@@ -3,12 +3,30 @@ package metrics
 import (
 	"cmp"
 	"context"
+	"slices"
+	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	upstream "github.com/openshift/machine-api-operator/pkg/controller/machine"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+)
+
+var operationFamily = Family{Gate: "OperationMetrics", Summary: "The calls that upstream's machine controller makes to the actuator."}
+
+var (
+	operations = define(Definition{
+		Name: "operations_total", Type: Counter, Family: operationFamily, Stability: Stable, Labels: []string{"verb", "outcome"},
+		Help: "Calls of the actuator (exists, create, update, delete). The outcome is ok or an error class.",
+		zero: combinations([]string{"exists", "create", "update", "delete"}, slices.Concat([]string{"ok"}, texts(fault.Classes()...))),
+	})
+	operationDuration = define(Definition{
+		Name: "operation_duration_seconds", Type: Histogram, Family: operationFamily, Stability: Beta, Labels: []string{"verb", "result"},
+		Help:    "Duration of the calls of the actuator. The result is ok, error, or waiting for a routine pause.",
+		Buckets: []float64{0.01, 0.1, 0.5, 2, 10, 30, 120},
+		zero:    combinations([]string{"exists", "create", "update", "delete"}, []string{"ok", "waiting", "error"}),
+	})
 )
 
 // Measure wraps an actuator whose errors are classified, and counts every call.
@@ -43,16 +61,28 @@ func (m measured) Delete(ctx context.Context, machine *machinev1.Machine) error 
 
 // measure counts a call. direction is empty for one that does not scale.
 func (m measured) measure(verb, direction string, machine *machinev1.Machine, call func() error) error {
-	wasBlocked := machines.Blocked(machine)
+	wasBlocked, began := machines.Blocked(machine), time.Now()
 	err := call()
 	class := fault.ClassOf(err)
-	m.recorder.operations.WithLabelValues(verb, cmp.Or(string(class), "ok")).Inc()
+	m.recorder.counter(operations, verb, cmp.Or(string(class), "ok")).Inc()
+	m.recorder.histogram(operationDuration, verb, resultOf(class)).Observe(time.Since(began).Seconds())
 	if err == nil || direction == "" || class.Routine() {
 		return err
 	}
 	// A failure that is only sat out is no new try, unless this Machine meets it for the first time.
 	if !fault.Of(err).Repeated || wasBlocked == nil || wasBlocked.Class != class {
-		m.recorder.scaleFailures.WithLabelValues(machine.Namespace, machines.SetName(machine), direction, string(class)).Inc()
+		m.recorder.counter(scaleFailures, machine.Namespace, machines.SetName(machine), direction, string(class)).Inc()
 	}
 	return err
+}
+
+func resultOf(class fault.Class) string {
+	switch {
+	case class == "":
+		return "ok"
+	case class.Routine():
+		return "waiting"
+	default:
+		return "error"
+	}
 }

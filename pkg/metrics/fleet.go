@@ -1,12 +1,12 @@
 package metrics
 
 import (
-	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	upstream "github.com/openshift/machine-api-operator/pkg/controller/machine"
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,81 +17,111 @@ import (
 // scrapeTimeout bounds the wait for a cache that is still filling.
 const scrapeTimeout = 5 * time.Second
 
-var (
-	machinesDesc = prometheus.NewDesc(prefix+"machines", "Machines, those without a phase or a set included.",
-		[]string{"namespace", "machineset", "role", "phase", "flavor", "zone"}, nil)
-	oldDeletionsDesc = prometheus.NewDesc(prefix+"machines_old_deletion_timestamp", "Machines deleting for longer than the threshold.", nil, nil)
-	deletionDesc     = prometheus.NewDesc(prefix+"machine_deletion_timestamp_seconds", "When the deletion of a Machine began, and what it waits for.",
-		[]string{"namespace", "machineset", "machine", "blocked_by"}, nil)
-	orphansDesc = prometheus.NewDesc(prefix+"orphaned_resources", "This cluster's cloud resources that no Machine accounts for.", []string{"kind"}, nil)
-)
-
-// Fleet computes the gauges. Only the leader reports them, so that no sum counts a Machine twice.
+// Fleet serves the gauges. Only the leader reports them, so that no sum counts a Machine twice.
 type Fleet struct {
 	// Reader is a cache: a scrape makes no call.
 	Reader   client.Reader
 	Clock    clock.PassiveClock
 	Recorder *Recorder
-	// Elected is closed once this process leads.
+	// Elected is closed once this process leads, and at once in a dry run.
 	Elected              <-chan struct{}
+	DryRun               bool
 	OldDeletionThreshold time.Duration
-	// Strays returns the last sweep's count by kind.
-	Strays func() map[string]int
+}
+
+// scrape is what a source of gauges is given. The objects are the cache's own: never change one.
+type scrape struct {
+	ctx      context.Context //nolint:containedctx // A scrape lives for one call.
+	cache    client.Reader
+	now      time.Time
+	machines []machinev1.Machine
+	sets     []machinev1.MachineSet
+
+	values map[series]float64
+}
+
+type series struct {
+	definition *Definition
+	labels     string
+}
+
+// labelSeparator is in no valid UTF-8.
+const labelSeparator = "\xff"
+
+func seriesOf(d *Definition, labels []string) series {
+	var joined strings.Builder
+	for _, label := range labels {
+		joined.WriteString(strings.ToValidUTF8(label, "?") + labelSeparator)
+	}
+	return series{d, joined.String()}
+}
+
+// add adds to the series with these label values. Adding zero makes it exist.
+func (s *scrape) add(d *Definition, value float64, labels ...string) {
+	s.values[seriesOf(d, labels)] += value
+}
+
+// earliest keeps the earliest of the moments given for a series, as a Unix time.
+func (s *scrape) earliest(d *Definition, moment time.Time, labels ...string) {
+	key, value := seriesOf(d, labels), float64(moment.Unix())
+	if known, ok := s.values[key]; !ok || value < known {
+		s.values[key] = value
+	}
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
 // Describe implements prometheus.Collector.
 func (f *Fleet) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{machinesDesc, oldDeletionsDesc, deletionDesc, orphansDesc} {
+	for _, description := range f.Recorder.gauges {
 		descriptions <- description
 	}
 }
 
 // Collect implements prometheus.Collector.
 func (f *Fleet) Collect(out chan<- prometheus.Metric) {
-	select {
-	case <-f.Elected:
-	default:
-		return
-	}
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
-	fleet, templates, err := machines.ListWithTemplates(ctx, f.Reader, "")
-	if err != nil {
-		return // No series is truer than a zero.
+	s := &scrape{ctx: ctx, cache: f.Reader, now: f.Clock.Now(), values: map[series]float64{}}
+	working := false
+	select {
+	case <-f.Elected:
+		// If the cache cannot be read, no series is truer than a zero.
+		working = f.measure(s) == nil
+	default:
 	}
-	for i := range templates {
-		f.Recorder.startAtZero(&templates[i])
-	}
-	counts, oldDeletions := map[[6]string]int{}, 0
-	for i := range fleet {
-		machine := &fleet[i]
-		counts[machineLabels(machine)]++
-		if !machines.Deleting(machine) {
-			continue
+	describeProcess(s, working, f.DryRun)
+
+	for key, value := range s.values {
+		if description, served := f.Recorder.gauges[key.definition]; served {
+			labels := strings.Split(key.labels, labelSeparator)
+			out <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, labels[:len(labels)-1]...)
 		}
-		out <- prometheus.MustNewConstMetric(deletionDesc, prometheus.GaugeValue, float64(machine.DeletionTimestamp.Unix()),
-			machine.Namespace, machines.SetName(machine), machine.Name, string(machines.DeletionStepOf(machine)))
-		if f.Clock.Since(machine.DeletionTimestamp.Time) > f.OldDeletionThreshold {
-			oldDeletions++
-		}
-	}
-	for labels, count := range counts {
-		out <- prometheus.MustNewConstMetric(machinesDesc, prometheus.GaugeValue, float64(count), labels[:]...)
-	}
-	out <- prometheus.MustNewConstMetric(oldDeletionsDesc, prometheus.GaugeValue, float64(oldDeletions))
-	for kind, count := range f.Strays() {
-		out <- prometheus.MustNewConstMetric(orphansDesc, prometheus.GaugeValue, float64(count), kind)
 	}
 }
 
-func machineLabels(machine *machinev1.Machine) [6]string {
-	spec, phase := machines.Spec(machine).Spec, machines.Phase(machine)
-	if machines.Deleting(machine) {
-		phase = machinev1.PhaseDeleting // A control-plane Machine is hidden from upstream, which would set it.
+func (f *Fleet) measure(s *scrape) (err error) {
+	if s.machines, err = machines.List(s.ctx, s.cache, ""); err != nil {
+		return err
 	}
-	return [6]string{
-		machine.Namespace, machines.SetName(machine), machines.Role(machine), phase,
-		cmp.Or(machine.Labels[upstream.MachineInstanceTypeLabelName], spec.Flavor),
-		cmp.Or(machine.Labels[upstream.MachineAZLabelName], spec.Zone),
+	if s.sets, err = machines.ListSets(s.ctx, s.cache, ""); err != nil {
+		return err
 	}
+	measureMachines(s)
+	measureDeletions(s, f.OldDeletionThreshold)
+	measureSets(s)
+
+	f.Recorder.mu.Lock()
+	sources := slices.Clone(f.Recorder.sources)
+	f.Recorder.mu.Unlock()
+	for _, source := range sources {
+		source(s)
+	}
+	measureNodes(s)
+	return nil
 }

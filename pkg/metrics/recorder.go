@@ -1,76 +1,155 @@
-// Package metrics defines every metric. It watches the provider from outside and decides nothing.
-//
-// Counters count effects. Gauges are computed from objects at scrape time, so they survive a restart and
-// leave no stale series.
 package metrics
 
 import (
-	"strconv"
+	"context"
+	"sync"
+	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 )
 
-const (
-	prefix = "mapi_cloudscale_"
-
-	up   = "up"
-	down = "down"
-)
-
-// Recorder owns the counters.
+// Recorder owns the counters and histograms, and knows where the gauges come from.
 type Recorder struct {
-	scaleEvents, scaleFailures, cleanups *prometheus.CounterVec
-	operations, cloudRequests            *prometheus.CounterVec
+	counters   map[*Definition]*prometheus.CounterVec
+	histograms map[*Definition]*prometheus.HistogramVec
+	// gauges holds only those that are served.
+	gauges map[*Definition]*prometheus.Desc
+
+	mu      sync.Mutex
+	sources []func(*scrape)
+	// sets holds the MachineSets that have series, each with the time since which it is gone, or zero.
+	sets map[setKey]time.Time
 }
 
-// NewRecorder registers the counters.
-func NewRecorder(registry prometheus.Registerer) *Recorder {
-	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
-		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
+type setKey struct{ namespace, name string }
+
+func setOf(machine *machinev1.Machine) setKey {
+	return setKey{machine.Namespace, machines.SetName(machine)}
+}
+
+// NewRecorder registers the counters and histograms that the gates leave on. Fleet serves the gauges.
+func NewRecorder(registry prometheus.Registerer, gates Gates) *Recorder {
+	return newRecorder(registry, gates, definitions)
+}
+
+func newRecorder(registry prometheus.Registerer, gates Gates, all []*Definition) *Recorder {
+	r := &Recorder{
+		counters: map[*Definition]*prometheus.CounterVec{}, histograms: map[*Definition]*prometheus.HistogramVec{},
+		gauges: map[*Definition]*prometheus.Desc{}, sets: map[setKey]time.Time{},
 	}
-	return &Recorder{
-		scaleEvents:   counter("scale_events_total", "Servers made (up) and removed (down).", "namespace", "machineset", "direction", "role"),
-		scaleFailures: counter("scale_failures_total", "Failed tries to make or remove a server, by cause.", "namespace", "machineset", "direction", "reason"),
-		cleanups:      counter("failed_machine_cleanups_total", "Machines deleted without ever having had a Node.", "namespace", "machineset"),
-		operations:    counter("operations_total", "Calls of the actuator, by outcome.", "verb", "outcome"),
-		cloudRequests: counter("cloud_requests_total", "Requests to the cloud. The status is none when no answer came.", "route", "status", "outcome"),
+	for _, d := range all {
+		var collector prometheus.Collector
+		switch d.Type {
+		case Counter:
+			r.counters[d] = prometheus.NewCounterVec(prometheus.CounterOpts{Name: d.Name, Help: d.servedHelp()}, d.Labels)
+			collector = r.counters[d]
+		case Histogram:
+			r.histograms[d] = prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: d.Name, Help: d.servedHelp(), Buckets: d.Buckets}, d.Labels)
+			collector = r.histograms[d]
+		case Gauge:
+			if gates.serve(d) {
+				r.gauges[d] = prometheus.NewDesc(d.Name, d.servedHelp(), d.Labels, nil)
+			}
+			continue
+		}
+		if !d.isPerSet() {
+			r.startAtZero(d)
+		}
+		if gates.serve(d) {
+			registry.MustRegister(collector)
+		}
+	}
+	return r
+}
+
+// counter returns the series with these label values.
+func (r *Recorder) counter(d *Definition, labels ...string) prometheus.Counter {
+	r.noteSet(d, labels)
+	return r.counters[d].WithLabelValues(labels...)
+}
+
+// histogram returns the series with these label values.
+func (r *Recorder) histogram(d *Definition, labels ...string) prometheus.Observer {
+	r.noteSet(d, labels)
+	return r.histograms[d].WithLabelValues(labels...)
+}
+
+// addGauges has the source called at each scrape of the leader. It must make no API or cloud call.
+func (r *Recorder) addGauges(source func(*scrape)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.sources = append(r.sources, source)
+}
+
+func (r *Recorder) noteSet(d *Definition, labels []string) {
+	if d.isPerSet() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.sets[setKey{labels[0], labels[1]}] = time.Time{}
 	}
 }
 
-// ServerCreated counts a server that was made.
-func (r *Recorder) ServerCreated(machine *machinev1.Machine) { r.scaled(machine, up).Inc() }
-
-// ServerDeleted counts a server that was removed.
-func (r *Recorder) ServerDeleted(machine *machinev1.Machine) { r.scaled(machine, down).Inc() }
-
-func (r *Recorder) scaled(machine *machinev1.Machine, direction string) prometheus.Counter {
-	return r.scaleEvents.WithLabelValues(machine.Namespace, machines.SetName(machine), direction, machines.Role(machine))
-}
-
-// MachineGone counts a Machine that was deleted without ever having had a Node.
-func (r *Recorder) MachineGone(machine *machinev1.Machine) {
-	if machine.Status.NodeRef == nil && machines.Status(machine).Timeline.NodeJoined == nil {
-		r.cleanups.WithLabelValues(machine.Namespace, machines.SetName(machine)).Inc()
+func (r *Recorder) startAtZero(d *Definition, set ...string) {
+	zero := d.zero
+	if len(d.Labels) == len(set) {
+		zero = [][]string{nil}
+	}
+	for _, values := range zero {
+		if labels := append(set[:len(set):len(set)], values...); d.Type == Counter {
+			r.counter(d, labels...)
+		} else {
+			r.histogram(d, labels...)
+		}
 	}
 }
 
-// CloudRequest counts a request to the cloud.
-func (r *Recorder) CloudRequest(request cloud.Request) {
-	status := "none"
-	if request.Status != 0 {
-		status = strconv.Itoa(request.Status)
-	}
-	r.cloudRequests.WithLabelValues(request.Route, status, string(request.Outcome)).Inc()
-}
-
-// startAtZero makes the series of the Machine's set exist before they first move, so that rate sees the step.
-func (r *Recorder) startAtZero(machine *machinev1.Machine) {
+// startSetAtZero makes the known series of the Machine's set exist.
+func (r *Recorder) startSetAtZero(machine *machinev1.Machine) {
+	set := setOf(machine)
 	r.scaled(machine, up)
 	r.scaled(machine, down)
-	r.cleanups.WithLabelValues(machine.Namespace, machines.SetName(machine))
+	for _, d := range definitions {
+		if d.Type != Gauge && d.isPerSet() {
+			r.startAtZero(d, set.namespace, set.name)
+		}
+	}
+}
+
+// ForgetDeletedSets drops the series of each MachineSet that calls a grace apart have found gone, with
+// all its Machines. The grace lets its last scale-down be scraped.
+func (r *Recorder) ForgetDeletedSets(ctx context.Context, cache client.Reader, now time.Time, grace time.Duration) error {
+	actual, templates, err := machines.ListWithTemplates(ctx, cache, "")
+	if err != nil {
+		return err
+	}
+	alive := map[setKey]bool{}
+	for _, group := range [][]machinev1.Machine{actual, templates} {
+		for i := range group {
+			alive[setOf(&group[i])] = true
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for set, goneSince := range r.sets {
+		switch {
+		case alive[set] || set.name == "":
+			r.sets[set] = time.Time{}
+		case goneSince.IsZero():
+			r.sets[set] = now
+		case now.Sub(goneSince) >= grace:
+			delete(r.sets, set)
+			labels := prometheus.Labels{"namespace": set.namespace, "machineset": set.name}
+			for _, counter := range r.counters {
+				counter.DeletePartialMatch(labels)
+			}
+			for _, histogram := range r.histograms {
+				histogram.DeletePartialMatch(labels)
+			}
+		}
+	}
+	return nil
 }

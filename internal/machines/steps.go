@@ -1,0 +1,146 @@
+package machines
+
+import (
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"github.com/openshift/machine-api-operator/pkg/util/conditions"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// StepName names a stretch of a Machine's life. Its text is a metric label value.
+type StepName string
+
+// The steps, in order.
+const (
+	WaitingToCreate  StepName = "waiting_to_create"
+	CreateCall       StepName = "create_call"
+	ServerStart      StepName = "server_start"
+	NodeJoin         StepName = "node_join"
+	PreDrainHook     StepName = "pre_drain_hook"
+	Drain            StepName = "drain"
+	PreTerminateHook StepName = "pre_terminate_hook"
+	CloudDelete      StepName = "cloud_delete"
+)
+
+// StepNames lists every step, in order.
+func StepNames() []StepName {
+	return []StepName{WaitingToCreate, CreateCall, ServerStart, NodeJoin, PreDrainHook, Drain, PreTerminateHook, CloudDelete}
+}
+
+// Step is one stretch of a Machine's life.
+type Step struct {
+	Name StepName
+	// End is zero while the step goes on, and never before Start.
+	Start, End time.Time
+	// Abandoned marks a step that the Machine's deletion cut short.
+	Abandoned bool
+}
+
+// Done reports whether the step reached its goal.
+func (s Step) Done() bool { return !s.End.IsZero() && !s.Abandoned }
+
+// Duration is how long the step took, or has taken so far.
+func (s Step) Duration(now time.Time) time.Duration {
+	if s.End.IsZero() {
+		return max(now.Sub(s.Start), 0)
+	}
+	return s.End.Sub(s.Start)
+}
+
+// Steps returns the Machine's timeline from the timestamps on it. Only the last step can be open. A
+// step that did not happen is left out: the create of an adopted server, or a hook that held nothing up.
+func Steps(machine *machinev1.Machine) []Step {
+	steps := creationSteps(machine)
+	if !Deleting(machine) {
+		return steps
+	}
+	if last := len(steps) - 1; last >= 0 && steps[last].End.IsZero() {
+		steps[last].End, steps[last].Abandoned = later(steps[last].Start, machine.DeletionTimestamp.Time), true
+	}
+	return append(steps, deletionSteps(machine)...)
+}
+
+// chain lays steps end to end, and takes no more after an open one.
+type chain struct {
+	at    time.Time
+	steps []Step
+}
+
+// add clamps the end: the stamps come from several clocks, and some are cut to the second.
+func (c *chain) add(name StepName, end time.Time) {
+	if c.at.IsZero() {
+		return
+	}
+	if !end.IsZero() {
+		end = later(c.at, end)
+	}
+	c.steps, c.at = append(c.steps, Step{Name: name, Start: c.at, End: end}), end
+}
+
+func creationSteps(machine *machinev1.Machine) []Step {
+	status, c := Status(machine), chain{at: machine.CreationTimestamp.Time}
+	timeline := status.Timeline
+	switch {
+	case timeline.ServerCreated != nil:
+		if timeline.CreateRequested != nil {
+			c.add(WaitingToCreate, timeline.CreateRequested.Time)
+		}
+		c.add(CreateCall, timeline.ServerCreated.Time)
+		if timeline.ServerRunning != nil || timeline.NodeJoined == nil {
+			c.add(ServerStart, timeOf(timeline.ServerRunning))
+		}
+		c.add(NodeJoin, timeOf(timeline.NodeJoined))
+	case machine.Status.NodeRef != nil:
+	case Provisioned(machine):
+		c.add(NodeJoin, time.Time{})
+	case status.Attempt != nil && timeline.CreateRequested != nil:
+		c.add(WaitingToCreate, timeline.CreateRequested.Time)
+		c.add(CreateCall, time.Time{})
+	default:
+		c.add(WaitingToCreate, time.Time{}) // Also after a create that the cloud refused.
+	}
+	return c.steps
+}
+
+func deletionSteps(machine *machinev1.Machine) []Step {
+	if ControlPlaneSign(machine) != "" {
+		return nil
+	}
+	c, hooks := chain{at: machine.DeletionTimestamp.Time}, machine.Spec.LifecycleHooks
+	hook := func(name StepName, held bool, lifted machinev1.ConditionType) {
+		if end := trueSince(machine, lifted); held {
+			c.add(name, time.Time{})
+		} else if end.After(c.at) {
+			c.add(name, end)
+		}
+	}
+	drained := trueSince(machine, machinev1.MachineDrained)
+	hook(PreDrainHook, len(hooks.PreDrain) > 0 && drained.IsZero(), machinev1.MachineDrainable)
+	c.add(Drain, drained)
+	hook(PreTerminateHook, len(hooks.PreTerminate) > 0, machinev1.MachineTerminable)
+	c.add(CloudDelete, timeOf(Status(machine).Timeline.Released))
+	return c.steps
+}
+
+func trueSince(machine *machinev1.Machine, kind machinev1.ConditionType) time.Time {
+	if condition := conditions.Get(machine, kind); condition != nil && condition.Status == corev1.ConditionTrue {
+		return condition.LastTransitionTime.Time
+	}
+	return time.Time{}
+}
+
+func timeOf(stamp *metav1.MicroTime) time.Time {
+	if stamp == nil {
+		return time.Time{}
+	}
+	return stamp.Time
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,16 @@
+package main
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
+)
+
+func TestReferenceIsCurrent(t *testing.T) {
+	committed, err := os.ReadFile("../../../../docs/metrics.md")
+	require.NoError(t, err)
+	require.Equal(t, page(metrics.Definitions()), string(committed), "run: go generate ./pkg/metrics")
+}
