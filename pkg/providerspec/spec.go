@@ -15,15 +15,15 @@ type Spec struct {
 	Zone string `json:"zone,omitempty"`
 
 	// Flavor is the slug of the server's size, such as plus-16-4.
-	Flavor string `json:"flavor"`
+	Flavor string `json:"flavor" jsonschema:"minLength=1"`
 
 	// Image is the slug of a stock image, custom:<slug> for the newest custom
 	// image with that slug, or the UUID of a custom image.
-	Image string `json:"image"`
+	Image string `json:"image" jsonschema:"minLength=1"`
 
 	// RootVolumeSizeGB is the size of the root volume in GiB, at least 10.
 	// Unset means the cloud's default.
-	RootVolumeSizeGB int `json:"rootVolumeSizeGB,omitempty"`
+	RootVolumeSizeGB int `json:"rootVolumeSizeGB,omitempty" jsonschema:"minimum=10"`
 
 	// BaseDomain is appended to the Machine's name to form the server's name.
 	BaseDomain string `json:"baseDomain,omitempty"`
@@ -39,7 +39,7 @@ type Spec struct {
 	AntiAffinityKey string `json:"antiAffinityKey,omitempty"`
 
 	// ServerGroups are the UUIDs of existing server groups to join.
-	ServerGroups []string `json:"serverGroups,omitempty"`
+	ServerGroups []string `json:"serverGroups,omitempty" jsonschema:"format=uuid"`
 
 	// SSHKeys are public keys, each a whole authorized_keys line.
 	SSHKeys []string `json:"sshKeys,omitempty"`
@@ -84,11 +84,11 @@ const (
 // Interface is one network interface of a server.
 type Interface struct {
 	// Type is Public or Private. Anything but exactly Public counts as Private.
-	Type string `json:"type,omitempty"`
+	Type string `json:"type,omitempty" jsonschema:"enum=Public,enum=Private"`
 
 	// NetworkUUID is the private network to attach.
 	// It may be left out when an address names a subnet.
-	NetworkUUID string `json:"networkUUID,omitempty"`
+	NetworkUUID string `json:"networkUUID,omitempty" jsonschema:"format=uuid"`
 
 	// Addresses are the addresses of a private interface. Unset means one that
 	// the cloud picks; an empty list means no address at all.
@@ -104,7 +104,7 @@ func (i Interface) IsPublic() bool {
 // Address is one address of a private interface.
 type Address struct {
 	// SubnetUUID is the subnet that the address comes from.
-	SubnetUUID string `json:"subnetUUID,omitempty"`
+	SubnetUUID string `json:"subnetUUID,omitempty" jsonschema:"format=uuid"`
 
 	// Address is a fixed IP address. Unset means one that the cloud picks.
 	Address string `json:"address,omitempty"`
@@ -113,12 +113,12 @@ type Address struct {
 // LoadBalancerPool is a pool of a cloudscale.ch load balancer.
 type LoadBalancerPool struct {
 	// UUID identifies the pool, not its load balancer.
-	UUID string `json:"uuid"`
+	UUID string `json:"uuid" jsonschema:"format=uuid"`
 
 	// Port is the port of the server that receives the traffic.
-	Port int `json:"port"`
+	Port int `json:"port" jsonschema:"minimum=1,maximum=65535"`
 
 	// MonitorPort is the port that the pool's health monitor checks.
 	// Unset means the same as port.
-	MonitorPort int `json:"monitorPort,omitempty"`
+	MonitorPort int `json:"monitorPort,omitempty" jsonschema:"minimum=1,maximum=65535"`
 }

@@ -1,0 +1,119 @@
+package adopt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
+)
+
+const pollInterval = time.Second
+
+// Tag gives the servers their identity tags. It plans again first, as a question can stay open for hours.
+func (p *Plan) Tag(ctx context.Context) error {
+	fresh, err := NewPlan(ctx, p.session, p.options)
+	if err != nil {
+		return err
+	}
+	if fresh.Refused() || fresh.Complete || !reflect.DeepEqual(fresh.outline(), p.outline()) {
+		return errors.New("the servers or the cluster have changed since the plan was shown, so nothing was tagged; run the command again")
+	}
+	for _, c := range p.Servers {
+		if !c.Retag {
+			continue
+		}
+		p.session.Progress.Step("Tagging server %s", c.Server)
+		if err := p.tag(ctx, c); err != nil {
+			return fmt.Errorf("tagging server %s: %w. Running the command again continues from here", c.Server, err)
+		}
+		p.session.Progress.Done("Tagged server %s (%s) for Machine %s", c.Server, c.UUID, c.Machine)
+	}
+	return nil
+}
+
+func (p *Plan) outline() []string {
+	outline := []string{p.ClusterID}
+	for _, c := range p.Servers {
+		outline = append(outline, fmt.Sprint(c.UUID, c.Machine, c.Retag, c.exists))
+	}
+	return outline
+}
+
+// tag merges from a fresh read: a PATCH replaces all tags, those of others included.
+func (p *Plan) tag(ctx context.Context, c Candidate) error {
+	server, err := p.entry.Project.GetServer(ctx, c.UUID)
+	if err != nil {
+		return err
+	} else if server == nil {
+		return errors.New("it is gone")
+	}
+	id := machines.IdentityOf(c.machine)
+	if refusal := foreignTags(id, server); refusal != "" {
+		return errors.New(refusal)
+	}
+	tags := cloud.Tags{}
+	maps.Copy(tags, server.Tags)
+	maps.Copy(tags, id.Tags())
+	// This tag would tie the server to an earlier Machine of the same name.
+	delete(tags, machines.UIDTag)
+	return p.entry.Project.SetServerTags(ctx, server, tags)
+}
+
+// Apply creates the Machines, and the MachineSet once they have settled. The MachineSet controller does not
+// count a Machine that someone else writes while it takes it over, and would make a server in its place.
+func (p *Plan) Apply(ctx context.Context, timeout time.Duration) error {
+	for _, c := range p.Servers {
+		if c.exists {
+			continue
+		}
+		if err := p.session.Client.Create(ctx, c.machine.DeepCopy()); err != nil {
+			return fmt.Errorf("creating Machine %s: %w. Running the command again continues from here", c.Machine, err)
+		}
+		p.session.Progress.Done("Created Machine %s", c.Machine)
+	}
+	var waitsFor string
+	err := wait.PollUntilContextTimeout(ctx, pollInterval, timeout, false, func(context.Context) (settled bool, err error) {
+		waitsFor, err = p.unsettled(ctx)
+		return waitsFor == "", err
+	})
+	if wait.Interrupted(err) {
+		return fmt.Errorf("the MachineSet was not created, as Machine %[1]s has not found its server and Node. See `oc cloudscale explain %[1]s`, then run the command again", waitsFor)
+	} else if err != nil {
+		return err
+	}
+	if err := p.session.Client.Create(ctx, p.set.DeepCopy()); err != nil {
+		return fmt.Errorf("creating MachineSet %s: %w", p.MachineSet, err)
+	}
+	p.session.Progress.Done("Created MachineSet %s with %d replicas", p.MachineSet, len(p.Servers))
+	return nil
+}
+
+// unsettled names a Machine that is still being written to, if there is one.
+func (p *Plan) unsettled(ctx context.Context) (string, error) {
+	fleet, err := machines.List(ctx, p.session.Client, p.session.Namespace)
+	if err != nil {
+		return p.Servers[0].Machine, err
+	}
+	byName := map[string]*machinev1.Machine{}
+	for i := range fleet {
+		byName[fleet[i].Name] = &fleet[i]
+	}
+	for i, c := range p.Servers {
+		machine := byName[c.Machine]
+		if machine != nil && machines.ServerUUID(machine) == c.UUID &&
+			(machines.Phase(machine) == machinev1.PhaseRunning || c.node == nil && machines.Phase(machine) == machinev1.PhaseProvisioned) {
+			continue
+		}
+		p.session.Progress.Step("Waiting for Machine %s (%d of %d)", c.Machine, i+1, len(p.Servers))
+		return c.Machine, nil
+	}
+	return "", nil
+}

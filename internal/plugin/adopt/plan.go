@@ -1,0 +1,210 @@
+// Package adopt brings servers that were made by hand or by Terraform under a MachineSet.
+package adopt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/live"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/preflight"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
+)
+
+// Options say which servers to adopt, and what cannot be read off them.
+type Options struct {
+	// Patterns are shell patterns for a server's name, or for its part before the first dot.
+	Patterns   []string
+	MachineSet string
+
+	// Role and AntiAffinityKey follow from the MachineSet's name if empty, and ClusterID from the cluster.
+	Role, AntiAffinityKey, ClusterID string
+	TokenSecret, UserDataSecret      string
+	// Flavor and Image replace those of the newest server in the MachineSet's template.
+	Flavor, Image string
+	// WithoutNode admits servers that have no Node in this cluster.
+	WithoutNode bool
+}
+
+// Candidate is a server that a pattern matches.
+type Candidate struct {
+	Server  string `json:"server"`
+	UUID    string `json:"uuid"`
+	Flavor  string `json:"flavor"`
+	Image   string `json:"image"`
+	Machine string `json:"machine"`
+	Node    string `json:"node,omitempty"`
+	// Retag is false for a server that already has the right tags.
+	Retag bool `json:"retag"`
+	// Refusal says why it cannot be adopted.
+	Refusal string `json:"refusal,omitempty"`
+
+	server  *cloud.Server
+	node    *corev1.Node
+	machine *machinev1.Machine
+	// exists: an earlier run made its Machine.
+	exists bool
+}
+
+// Plan is what an adoption would do. Any refusal stops all of it.
+type Plan struct {
+	ClusterID  string      `json:"clusterID"`
+	MachineSet string      `json:"machineSet"`
+	Servers    []Candidate `json:"servers"`
+	// Refusals concern the plan as a whole.
+	Refusals []string `json:"refusals,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Complete: the set and its Machines exist, so nothing is left to do.
+	Complete bool `json:"complete"`
+
+	options Options
+	session *live.Session
+	entry   projects.Entry
+	set     *machinev1.MachineSet
+}
+
+// Refused reports whether the plan cannot be carried out.
+func (p *Plan) Refused() bool {
+	return len(p.Refusals) > 0 || slices.ContainsFunc(p.Servers, func(c Candidate) bool { return c.Refusal != "" })
+}
+
+func (o Options) check() error {
+	for _, pattern := range o.Patterns {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("%q is not a valid pattern; use *, ? and [a-z] as in a shell", pattern)
+		}
+	}
+	for flag, name := range map[string]string{"machineset": o.MachineSet, "role": o.role()} {
+		if len(validation.IsDNS1123Label(name)) > 0 {
+			return fmt.Errorf("--%s must be up to 63 lower case letters, digits and hyphens", flag)
+		}
+	}
+	if len(validation.IsValidLabelValue(o.ClusterID)) > 0 {
+		return errors.New("--cluster-id is not valid as the value of a label")
+	}
+	return nil
+}
+
+func (o Options) matches(server *cloud.Server) bool {
+	return slices.ContainsFunc(o.Patterns, func(pattern string) bool {
+		long, _ := path.Match(pattern, server.Name)
+		short, _ := path.Match(pattern, server.ShortName())
+		return long || short
+	})
+}
+
+// NewPlan reads the cluster and the cloud, and changes nothing.
+func NewPlan(ctx context.Context, session *live.Session, options Options) (*Plan, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	entry, servers, err := session.Servers(ctx, projects.Source{Namespace: session.Namespace, Secret: options.TokenSecret}, began)
+	if err != nil {
+		return nil, err
+	}
+	fleet, err := session.Fleet(ctx)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := session.Nodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{ClusterID: options.ClusterID, MachineSet: options.MachineSet, options: options, session: session, entry: entry}
+	if p.ClusterID == "" {
+		if p.ClusterID, err = clusterID(ctx, session, fleet); err != nil {
+			return nil, err
+		}
+	}
+	for _, server := range servers.Where(options.matches) {
+		c := Candidate{
+			Server: server.Name, UUID: server.UUID, Flavor: server.Flavor.Slug, Image: server.Image.Slug,
+			Machine: strings.ToLower(server.ShortName()), server: server, node: nodes.Of(server),
+		}
+		if c.node != nil {
+			c.Node = c.node.Name
+		}
+		if c.machine, err = p.machineFor(c); err != nil {
+			return nil, err
+		}
+		p.Servers = append(p.Servers, c)
+	}
+	if len(p.Servers) == 0 {
+		return nil, fmt.Errorf("no server that the token in %s sees matches %s", entry.Source, strings.Join(options.Patterns, " or "))
+	}
+	if p.set, err = p.setFor(p.Servers[len(p.Servers)-1]); err != nil {
+		return nil, err
+	}
+	for i := range p.Servers {
+		if p.Servers[i].Refusal, err = p.judge(ctx, began, &p.Servers[i], fleet, servers); err != nil {
+			return nil, err
+		}
+	}
+	p.judgeSet(fleet)
+	slices.SortFunc(p.Servers, func(a, b Candidate) int { return strings.Compare(a.Server, b.Server) })
+	return p, p.reviewTemplate(ctx)
+}
+
+// clusterID takes the ID that the Machines have, else the one that OpenShift's installer gave the cluster.
+func clusterID(ctx context.Context, session *live.Session, fleet live.Fleet) (string, error) {
+	ids := slices.Sorted(maps.Keys(fleet.Clusters()))
+	if len(ids) == 1 {
+		return ids[0], nil
+	} else if len(ids) > 1 {
+		return "", fmt.Errorf("the Machines name several clusters (%s); choose with --cluster-id", strings.Join(ids, ", "))
+	}
+	var infrastructure unstructured.Unstructured
+	infrastructure.SetAPIVersion("config.openshift.io/v1")
+	infrastructure.SetKind("Infrastructure")
+	err := session.Client.Get(ctx, client.ObjectKey{Name: "cluster"}, &infrastructure)
+	if id, _, _ := unstructured.NestedString(infrastructure.Object, "status", "infrastructureName"); id != "" {
+		return id, nil
+	}
+	return "", errors.Join(errors.New("neither a Machine nor the Infrastructure object gives the cluster's ID; give --cluster-id"), err)
+}
+
+// reviewTemplate warns of what would keep the set from making a new Machine. Adoption itself needs none of it.
+func (p *Plan) reviewTemplate(ctx context.Context) error {
+	if p.Refused() || p.Complete {
+		return nil
+	}
+	p.session.Progress.Step("Checking the MachineSet's template")
+	template := machines.FromTemplate(p.set)
+	spec := machines.Spec(template).Spec
+	problems, err := preflight.Check(ctx, p.entry.Project, spec, time.Time{})
+	if err != nil {
+		return err
+	}
+	for _, problem := range problems {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("the set could make no new Machine: %s; see --image and --flavor", problem))
+	}
+	renderer := userdata.NewRenderer()
+	defer renderer.Close()
+	if _, err := p.session.Secrets.RenderUserData(ctx, renderer, template, spec); fault.Is(err, fault.SecretMissing, fault.UserData) {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("the set could make no new Machine: %v; see --user-data-secret", err))
+	} else if err != nil {
+		return err
+	}
+	for _, c := range p.Servers {
+		if fields := differences(machines.Spec(c.machine).Spec, spec); len(fields) > 0 {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("%s differs from the set's template in %s, and stays as it is", c.Machine, strings.Join(fields, ", ")))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/console"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/live"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/orphans"
+)
+
+func (a *app) orphansCommand() *cobra.Command {
+	var (
+		options     orphans.Options
+		remove, yes bool
+	)
+	command := &cobra.Command{
+		Use:   "orphans [SERVER...]",
+		Short: "List this cluster's servers that no Machine runs on, and delete them on request",
+		Long: `List the servers that are tagged for this cluster and that no Machine runs on, with their size.
+Names or UUIDs narrow the list. It exits 1 while a stray is left.
+
+--delete asks first, judges each server afresh just before its deletion, and refuses one whose
+providerID or name matches a Node. Data volumes are kept. Nothing is deleted during a freeze.`,
+		Example: `  oc cloudscale orphans
+  oc cloudscale orphans --delete worker-x7k2p
+  oc cloudscale orphans --cluster-id c-heron-4711 --token-secret cloudscale-rw-token   # once all sets are gone`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(command *cobra.Command, args []string) error {
+			if yes && !remove {
+				return errors.New("--yes answers the question of --delete, which is not given")
+			}
+			session, err := a.connect()
+			if err != nil {
+				return err
+			}
+			options.Only = args
+			result, err := orphans.Find(command.Context(), session, options)
+			if err != nil {
+				return err
+			}
+			if remove && result.Deletable() > 0 {
+				err = a.deleteOrphans(command.Context(), session, result, yes)
+			}
+			return cmp.Or(a.print(result, func(out io.Writer) { printOrphans(out, result) }), err, findingsIf(result.Remaining()))
+		},
+	}
+	command.Flags().BoolVar(&remove, "delete", false, "Delete the strays, after asking")
+	command.Flags().BoolVarP(&yes, "yes", "y", false, "Do not ask")
+	command.Flags().StringSliceVar(&options.ClusterIDs, "cluster-id", nil, "A cluster ID besides those that the Machines and MachineSets have")
+	command.Flags().StringSliceVar(&options.TokenSecrets, "token-secret", nil, "A token's Secret besides those that the Machines and MachineSets name")
+	a.addOutputFlag(command)
+	return command
+}
+
+func (a *app) deleteOrphans(ctx context.Context, session *live.Session, result *orphans.Result, confirmed bool) error {
+	if err := session.Switches.Frozen(ctx); err != nil {
+		return err
+	}
+	if !confirmed {
+		a.progress.Clear()
+		printOrphans(a.ErrOut, result)
+		if err := a.confirm(ctx, fmt.Sprintf("Delete %s for good, root volumes included?", console.Count(result.Deletable(), "server"))); err != nil {
+			return err
+		}
+	}
+	return result.Delete(ctx, session)
+}
+
+func printOrphans(out io.Writer, result *orphans.Result) {
+	if len(result.Servers) == 0 {
+		fmt.Fprintln(out, "No stray servers.")
+		return
+	}
+	rows := [][]string{{"SERVER", "UUID", "STATE", "AGE", "FLAVOR", "VCPUS", "MEMORY", "ROOT DISK", "DATA VOLUMES", "NOTE"}}
+	for _, s := range result.Servers {
+		note := "no Machine"
+		if s.DuplicateOf != "" {
+			note = "second server of Machine " + s.DuplicateOf
+		}
+		if s.Deleted {
+			note = "deleted"
+		} else if s.Refusal != "" {
+			note += "; will not be deleted: " + s.Refusal
+		}
+		rows = append(rows, []string{s.Name, s.UUID, s.State, age(s.CreatedAt), s.Flavor, strconv.Itoa(s.VCPUs), gigabytes(s.MemoryGB), gigabytes(s.RootDiskGB), strconv.Itoa(s.DataVolumes), note})
+	}
+	console.Table(out, "", rows)
+	console.Println(out, "%s: %s, %s of memory, %s of root disk.", console.Count(len(result.Servers), "stray server"),
+		console.Count(result.Total.VCPUs, "vCPU"), gigabytes(result.Total.MemoryGB), gigabytes(result.Total.RootDiskGB))
+}
+
+func gigabytes(n int) string { return strconv.Itoa(n) + " GB" }
+
+func age(since time.Time) string { return duration.HumanDuration(max(time.Since(since), 0)) }

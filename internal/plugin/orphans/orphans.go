@@ -1,0 +1,229 @@
+// Package orphans finds this cluster's cloud resources that no Machine accounts for, and deletes them on request.
+package orphans
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/live"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
+)
+
+// Server is a stray server.
+type Server struct {
+	Name      string    `json:"name"`
+	UUID      string    `json:"uuid"`
+	State     string    `json:"state"`
+	Zone      string    `json:"zone"`
+	CreatedAt time.Time `json:"createdAt"`
+	Flavor    string    `json:"flavor"`
+	Size
+	// DataVolumes are detached by a deletion, and kept.
+	DataVolumes int `json:"dataVolumes"`
+	// DuplicateOf is the Machine that it is tagged for, and which runs on another server.
+	DuplicateOf string `json:"duplicateOf,omitempty"`
+	// Refusal says why it is not deleted.
+	Refusal string `json:"refusal,omitempty"`
+	Deleted bool   `json:"deleted"`
+
+	source projects.Source
+}
+
+// Size is what servers are billed for.
+type Size struct {
+	VCPUs      int `json:"vcpus"`
+	MemoryGB   int `json:"memoryGB"`
+	RootDiskGB int `json:"rootDiskGB"`
+}
+
+// Result is the strays.
+type Result struct {
+	Servers []Server `json:"servers"`
+	Total   Size     `json:"total"`
+
+	clusters map[string]bool
+}
+
+// Options widen the search beyond what the Machines and MachineSets name, as is needed once they are gone.
+type Options struct {
+	ClusterIDs, TokenSecrets []string
+	// Only holds names or UUIDs. Empty means all strays.
+	Only []string
+}
+
+// Find lists the strays. It fails if any project cannot be read: a short list would pass for a clean one.
+func Find(ctx context.Context, session *live.Session, options Options) (*Result, error) {
+	fleet, err := session.Fleet(ctx)
+	if err != nil {
+		return nil, err
+	}
+	result, sources := &Result{Servers: []Server{}, clusters: fleet.Clusters()}, fleet.Sources()
+	for _, id := range options.ClusterIDs {
+		result.clusters[id] = true
+	}
+	// Untagged servers have the empty ID, and are never ours.
+	delete(result.clusters, "")
+	for _, name := range options.TokenSecrets {
+		sources = append(sources, projects.Source{Namespace: session.Namespace, Secret: name})
+	}
+	if len(result.clusters) == 0 || len(sources) == 0 {
+		return nil, fmt.Errorf("no Machine or MachineSet in namespace %s names a cluster and a token; give --cluster-id and --token-secret", session.Namespace)
+	}
+	for _, source := range sources {
+		strays, err := result.look(ctx, session, source)
+		if err == nil && len(strays) > 0 {
+			// The first list may be older than the deletion of a server and its Machine.
+			var again []Server
+			again, err = result.look(ctx, session, source)
+			strays = slices.DeleteFunc(again, func(server Server) bool { return find(strays, server.UUID) == nil })
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, stray := range strays {
+			if find(result.Servers, stray.UUID) == nil {
+				result.Servers = append(result.Servers, stray)
+			}
+		}
+	}
+	if err := result.keepOnly(options.Only); err != nil {
+		return nil, err
+	}
+	for _, server := range result.Servers {
+		result.Total = Size{result.Total.VCPUs + server.VCPUs, result.Total.MemoryGB + server.MemoryGB, result.Total.RootDiskGB + server.RootDiskGB}
+	}
+	return result, nil
+}
+
+func find(servers []Server, uuid string) *Server {
+	if i := slices.IndexFunc(servers, func(server Server) bool { return server.UUID == uuid }); i >= 0 {
+		return &servers[i]
+	}
+	return nil
+}
+
+func (r *Result) keepOnly(names []string) error {
+	is := func(server Server, name string) bool {
+		return name == server.UUID || name == server.Name || name == (&cloud.Server{Name: server.Name}).ShortName()
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(r.Servers, func(server Server) bool { return is(server, name) }) {
+			return fmt.Errorf("no stray server has the name or UUID %q", name)
+		}
+	}
+	r.Servers = slices.DeleteFunc(r.Servers, func(server Server) bool {
+		return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return is(server, name) })
+	})
+	return nil
+}
+
+// look reads everything afresh. The servers come first, so that the Machine of a new one is sure to be seen.
+func (r *Result) look(ctx context.Context, session *live.Session, source projects.Source) ([]Server, error) {
+	_, servers, err := session.Servers(ctx, source, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	// A Machine in any namespace keeps its server from being a stray.
+	fleet, err := machines.List(ctx, session.Client, "")
+	if err != nil {
+		return nil, err
+	}
+	strays := machines.Strays(fleet, r.clusters, servers)
+	if len(strays) == 0 {
+		return nil, nil
+	}
+	nodes, err := session.Nodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var described []Server
+	for _, stray := range strays {
+		server := describe(stray, source)
+		for i := range fleet {
+			if machines.IdentityOf(&fleet[i]).Recorded == server.UUID {
+				server.Refusal = "the status of Machine " + fleet[i].Name + " records it"
+			}
+		}
+		if stray.DuplicateOf != nil && machines.ControlPlaneSign(stray.DuplicateOf) != "" {
+			server.Refusal = "it is tagged for a control-plane Machine"
+		}
+		if node := nodes.Of(stray.Server); node != nil {
+			server.Refusal = "its providerID or name matches Node " + node.Name
+		}
+		described = append(described, server)
+	}
+	return described, nil
+}
+
+func describe(stray machines.Stray, source projects.Source) Server {
+	s := stray.Server
+	server := Server{
+		Name: s.Name, UUID: s.UUID, State: s.Status, Zone: s.Zone.Slug, CreatedAt: s.CreatedAt, Flavor: s.Flavor.Slug, source: source,
+		Size: Size{VCPUs: s.Flavor.VCPUs, MemoryGB: s.Flavor.MemoryGB, RootDiskGB: s.RootVolume().SizeGB}, DataVolumes: max(len(s.Volumes)-1, 0),
+	}
+	if stray.DuplicateOf != nil {
+		server.DuplicateOf = stray.DuplicateOf.Name
+	}
+	return server
+}
+
+// Deletable counts the servers that Delete would try.
+func (r *Result) Deletable() int {
+	return len(slices.DeleteFunc(slices.Clone(r.Servers), func(server Server) bool { return server.Deleted || server.Refusal != "" }))
+}
+
+// Remaining reports whether a stray is left.
+func (r *Result) Remaining() bool {
+	return slices.ContainsFunc(r.Servers, func(server Server) bool { return !server.Deleted })
+}
+
+// Delete deletes the servers without a refusal, judging each afresh just before. It stops at the first failure.
+func (r *Result) Delete(ctx context.Context, session *live.Session) error {
+	for i := range r.Servers {
+		if server := &r.Servers[i]; server.Refusal == "" {
+			if err := r.delete(ctx, session, server); err != nil {
+				return fmt.Errorf("deleting server %s: %w", server.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Result) delete(ctx context.Context, session *live.Session, server *Server) error {
+	entry, err := session.Open(ctx, server.source)
+	if err != nil {
+		return err
+	}
+	// A list may lag, so the tags are also read directly.
+	current, err := entry.Project.GetServer(ctx, server.UUID)
+	if err != nil {
+		return err
+	} else if current == nil {
+		server.Deleted = true
+		session.Progress.Done("Server %s (%s) was already gone", server.Name, server.UUID)
+		return nil
+	}
+	strays, err := r.look(ctx, session, server.source)
+	if err != nil {
+		return err
+	}
+	if still := find(strays, server.UUID); still == nil || !r.clusters[current.Tags[machines.ClusterTag]] {
+		server.Refusal = "it is no longer a stray of this cluster"
+	} else {
+		server.Refusal = still.Refusal
+	}
+	if server.Refusal != "" {
+		session.Progress.Done("Kept server %s (%s): %s", server.Name, server.UUID, server.Refusal)
+		return nil
+	}
+	if err := entry.Project.DeleteServer(ctx, current); err != nil {
+		return err
+	}
+	server.Deleted = true
+	session.Progress.Done("Deleted server %s (%s)", server.Name, server.UUID)
+	return nil
+}

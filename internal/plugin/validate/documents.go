@@ -1,0 +1,192 @@
+package validate
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+)
+
+// document is one YAML document or JSON value, or one item of a List.
+type document struct {
+	file string
+	// json is what kubectl would send.
+	json []byte
+	// tree only tells on which line a field is, counted from firstLine. It may be nil.
+	tree      *yamlv3.Node
+	firstLine int
+
+	header
+}
+
+// header is read in any key case, so that a Machine with "Kind:" is faulted and not passed over.
+type header struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Metadata   struct {
+		Name      string `json:"name"`
+		Namespace string `json:"namespace"`
+	} `json:"metadata"`
+	Items []json.RawMessage `json:"items"`
+	// SOPS is in a file whose values are encrypted.
+	SOPS json.RawMessage `json:"sops"`
+}
+
+// split returns a file's documents, and a finding for each that cannot be read.
+func split(file string, text []byte) ([]document, []Finding) {
+	if documents, isJSON := splitJSON(file, text); isJSON {
+		return documents, nil
+	}
+	var (
+		documents []document
+		findings  []Finding
+	)
+	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	for line := 1; ; {
+		chunk, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return documents, findings
+		} else if err != nil {
+			return documents, append(findings, Finding{
+				Severity: Error, File: file, Line: line, Message: "this document ends in a line with text after ---, so the rest of the file was not read",
+				Suggestion: "put --- on a line of its own",
+			})
+		}
+		if converted, err := yaml.YAMLToJSON(chunk); err != nil {
+			findings = append(findings, syntaxFinding(file, line, err))
+		} else if string(converted) != "null" {
+			documents = append(documents, document{file: file, json: converted, tree: treeOf(chunk), firstLine: line}.flatten()...)
+		}
+		line += bytes.Count(chunk, []byte("\n")) + 1
+	}
+}
+
+// splitJSON reads one JSON value or several in a row, as jq prints them.
+func splitJSON(file string, text []byte) (documents []document, isJSON bool) {
+	stream := json.NewDecoder(bytes.NewReader(text))
+	for line, counted := 1, 0; ; {
+		var value json.RawMessage
+		if err := stream.Decode(&value); err != nil {
+			return documents, errors.Is(err, io.EOF)
+		}
+		start := int(stream.InputOffset()) - len(value)
+		line, counted = line+bytes.Count(text[counted:start], []byte("\n")), start
+		documents = append(documents, document{file: file, json: value, tree: treeOf(value), firstLine: line}.flatten()...)
+	}
+}
+
+var parserMessage = regexp.MustCompile(`^yaml: line (\d+): (.*)$`)
+
+// syntaxFinding repeats only the parser's own wording. Its other errors quote the file, which may be a Secret.
+func syntaxFinding(file string, firstLine int, err error) Finding {
+	finding := Finding{
+		Severity: Error, File: file, Line: firstLine, Message: "this document is not valid YAML or JSON",
+		Suggestion: "save it as UTF-8, render templates first, and quote values that start with { or *",
+	}
+	if match := parserMessage.FindStringSubmatch(err.Error()); match != nil {
+		line, _ := strconv.Atoi(match[1])
+		finding.Line += line - 1
+		finding.Message, finding.Suggestion = "not valid YAML or JSON: "+match[2], "check indentation, quotes and brackets here and just above; indent with spaces"
+	}
+	return finding
+}
+
+func treeOf(text []byte) *yamlv3.Node {
+	var root yamlv3.Node
+	if yamlv3.Unmarshal(text, &root) != nil || len(root.Content) == 0 {
+		return nil
+	}
+	return root.Content[0]
+}
+
+// flatten returns the document, or its items if it is a List or a bare array.
+func (d document) flatten() []document {
+	items, trees := []json.RawMessage(nil), d.tree
+	if json.Unmarshal(d.json, &items) != nil {
+		_ = json.Unmarshal(d.json, &d.header) // What does not fit the header is faulted later, if the object is ours.
+		if !strings.HasSuffix(strings.ToLower(d.Kind), "list") {
+			return []document{d}
+		}
+		items = d.Items
+		_, trees = child(d.tree, "items")
+	}
+	var documents []document
+	for i, item := range items {
+		// The API leaves the kind out of the items of a MachineList.
+		inherited := header{APIVersion: d.APIVersion, Kind: strings.TrimSuffix(d.Kind, "List")}
+		_, tree := child(trees, strconv.Itoa(i))
+		documents = append(documents, document{file: d.file, json: item, tree: tree, firstLine: d.firstLine, header: inherited}.flatten()...)
+	}
+	return documents
+}
+
+// child returns the value under a key, in any case, or at an index, and the node on whose line it starts.
+func child(node *yamlv3.Node, step string) (start, value *yamlv3.Node) {
+	if node == nil {
+		return nil, nil
+	}
+	if index, err := strconv.Atoi(step); node.Kind == yamlv3.SequenceNode && err == nil && index >= 0 && index < len(node.Content) {
+		return node.Content[index], node.Content[index]
+	}
+	for i := 0; node.Kind == yamlv3.MappingNode && i+1 < len(node.Content); i += 2 {
+		if strings.EqualFold(node.Content[i].Value, step) {
+			return node.Content[i], node.Content[i+1]
+		}
+	}
+	return nil, nil
+}
+
+var pathStep = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[^.\[\]]+`)
+
+// lineOf returns the line of a field, or of the nearest one around it if it is absent.
+func (d document) lineOf(field string) int {
+	if d.tree == nil {
+		return d.firstLine
+	}
+	node, line := d.tree, d.tree.Line
+	for _, step := range pathStep.FindAllString(field, -1) {
+		start, value := child(node, strings.Trim(step, `"`))
+		if value == nil {
+			break
+		}
+		node, line = value, start.Line
+	}
+	return d.firstLine + line - 1
+}
+
+// repeatedKey is a key that a mapping has twice. kubectl silently keeps the last.
+type repeatedKey struct {
+	field       string
+	line, first int
+}
+
+func (d document) repeatedKeys(node *yamlv3.Node, path string) []repeatedKey {
+	if node == nil {
+		return nil
+	}
+	var repeated []repeatedKey
+	lines := map[string]int{}
+	for i, content := range node.Content {
+		if node.Kind != yamlv3.MappingNode {
+			repeated = append(repeated, d.repeatedKeys(content, fmt.Sprintf("%s[%d]", path, i))...)
+		} else if i%2 == 1 {
+			key := node.Content[i-1]
+			field, line := strings.TrimPrefix(path+"."+key.Value, "."), d.firstLine+key.Line-1
+			if first, seen := lines[key.Value]; seen && key.Value != "<<" {
+				repeated = append(repeated, repeatedKey{field: field, line: line, first: first})
+			}
+			lines[key.Value] = line
+			repeated = append(repeated, d.repeatedKeys(content, field)...)
+		}
+	}
+	return repeated
+}
