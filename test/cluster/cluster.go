@@ -32,6 +32,8 @@ type Options struct {
 	CRDs []string
 	// APIServerFlags are set on kube-apiserver, named without dashes.
 	APIServerFlags map[string]string
+	// Bare starts no controller and no Cache, for a test in which nothing may happen by itself.
+	Bare bool
 }
 
 // Cluster is a running local cluster.
@@ -81,6 +83,9 @@ func Start(ctx context.Context, opts Options) (_ *Cluster, err error) {
 	}
 	if c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: scheme}); err != nil {
 		return nil, err
+	}
+	if opts.Bare {
+		return c, nil
 	}
 	if err := c.startControllers(ctx); err != nil {
 		return nil, fmt.Errorf("starting the cluster's controllers: %w", err)

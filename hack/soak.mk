@@ -1,0 +1,7 @@
+DURATION ?= 30m
+
+.PHONY: soak
+soak: ## Run the model test with new seeds for DURATION (30m), or replay SEED
+	@hack/tools.sh kubernetes
+	go test -vet=off -c -o bin/model.test ./test/model
+	@hack/soak.sh "$(DURATION)" $(SEED)
