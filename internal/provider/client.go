@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/actuator"
 )
 
 // ownWrites is a client that remembers the last write to each Machine until the cache shows it.
@@ -43,18 +44,20 @@ func (c *ownWrites) Patch(ctx context.Context, object client.Object, patch clien
 }
 
 func (c *ownWrites) Status() client.SubResourceWriter {
-	return statusWriter{SubResourceWriter: c.Client.Status(), around: func(object client.Object, _ client.Patch, write func() error) error {
-		return c.track(object, write)
+	return statusWriter{SubResourceWriter: c.Client.Status(), around: func(object client.Object, patch client.Patch, write func(client.Patch) error) error {
+		return c.track(object, func() error { return write(patch) })
 	}}
 }
 
 type statusWriter struct {
 	client.SubResourceWriter
-	around func(object client.Object, patch client.Patch, write func() error) error
+	around func(object client.Object, patch client.Patch, write func(client.Patch) error) error
 }
 
 func (w statusWriter) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.SubResourcePatchOption) error {
-	return w.around(object, patch, func() error { return w.SubResourceWriter.Patch(ctx, object, patch, options...) })
+	return w.around(object, patch, func(patch client.Patch) error {
+		return w.SubResourceWriter.Patch(ctx, object, patch, options...)
+	})
 }
 
 func (c *ownWrites) track(object client.Object, write func() error) error {
@@ -124,7 +127,7 @@ func (c *ownWrites) forget(key types.NamespacedName) {
 // a trace when their Machine is not found, which is the only way to stop them from outside.
 type upstreamClient struct {
 	*ownWrites
-	shields func(context.Context, *machinev1.Machine) (bool, error)
+	actuator *actuator.Actuator
 }
 
 func (c *upstreamClient) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
@@ -139,7 +142,7 @@ func (c *upstreamClient) Get(ctx context.Context, key client.ObjectKey, object c
 	// The event of our own write is on its way, and will start a pass that sees it.
 	hidden := !c.current(machine)
 	if !hidden && machines.Deleting(machine) {
-		if hidden, err = c.shields(ctx, machine); err != nil {
+		if hidden, err = c.actuator.Shields(ctx, machine); err != nil {
 			return err
 		}
 	}
@@ -152,10 +155,12 @@ func (c *upstreamClient) Get(ctx context.Context, key client.ObjectKey, object c
 // Status drops the empty patch with which upstream ends every pass. That of a deleting Machine is kept:
 // its answer is a fresh look at the lifecycle hooks.
 func (c *upstreamClient) Status() client.SubResourceWriter {
-	return statusWriter{SubResourceWriter: c.ownWrites.Status(), around: func(object client.Object, patch client.Patch, write func() error) error {
-		if data, err := patch.Data(object); err == nil && string(data) == "{}" && (c.dryRun || !machines.Deleting(object)) {
-			return nil
+	return statusWriter{SubResourceWriter: c.ownWrites.Status(), around: func(object client.Object, patch client.Patch, write func(client.Patch) error) error {
+		patch = c.actuator.StatusPatch(object, patch)
+		data, err := patch.Data(object)
+		if err != nil || string(data) == "{}" && (c.dryRun || !machines.Deleting(object)) {
+			return err
 		}
-		return write()
+		return write(client.RawPatch(patch.Type(), data))
 	}}
 }

@@ -84,7 +84,7 @@ func Assemble(options Options, s Surroundings) *Parts {
 		Reader: s.Client, Projects: p.Projects, Placement: groups, Clock: s.Clock,
 		Interval: options.InventoryInterval / 2, RetryInterval: options.RetryInterval,
 	}
-	p.UpstreamClient = &upstreamClient{ownWrites: p.writes, shields: p.Actuator.Shields}
+	p.UpstreamClient = &upstreamClient{ownWrites: p.writes, actuator: p.Actuator}
 	p.UpstreamActuator = p.Actuator.ForUpstream(p.Metrics.Measure(p.Actuator))
 	return p
 }

@@ -6,6 +6,7 @@
 package actuator
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -77,6 +78,8 @@ type Actuator struct {
 	prover   *projects.Prover
 	slots    *slots
 	memories memories
+	// unsaved maps the Machine of a pass under way to the patch that stores its postponed status.
+	unsaved sync.Map
 
 	restoring sync.Mutex
 	restored  bool
@@ -117,14 +120,16 @@ func (a *Actuator) Create(ctx context.Context, machine *machinev1.Machine) error
 	return p.conclude(ctx, p.judgeCreate(ctx, p.create(ctx)))
 }
 
-// Update mirrors the server that Exists has just found onto the Machine, and keeps its tags.
+// Update mirrors the server that Exists has just found onto the Machine, and keeps its tags. The caller
+// must then write the status with StatusPatch.
 func (a *Actuator) Update(ctx context.Context, machine *machinev1.Machine) error {
 	p, err := a.begin(machine)
 	if err != nil {
 		return err
 	}
 	p.upstreamSavesConditions = true
-	return p.conclude(ctx, p.update(ctx))
+	err = p.conclude(ctx, p.update(ctx))
+	return cmp.Or(p.handOver(), err)
 }
 
 // Delete removes the Machine's servers. It returns nil only once they are proven absent and no create is open.

@@ -119,14 +119,14 @@ func (p *pass) mirrorMetadata(ctx context.Context, server *cloud.Server) error {
 		return nil
 	}
 
-	// The answer replaces the Machine, and with it the conditions that are yet to be stored.
-	pending := p.machine.Status.Conditions
-	p.machine.Status.Conditions = p.stored.Status.Conditions
+	// The answer replaces the Machine, and with it what is yet to be stored of its status.
+	pending, pendingStatus := p.machine.Status, p.status
+	p.stored.Status.DeepCopyInto(&p.machine.Status)
 	if err := p.options.Client.Patch(ctx, p.machine, p.lockedPatch()); err != nil {
 		return kubernetesError("storing the Machine's providerID and labels", err)
 	}
 	err := p.load()
-	p.machine.Status.Conditions = pending
+	p.machine.Status, p.status = pending, pendingStatus
 	return err
 }
 

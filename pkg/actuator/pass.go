@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -37,6 +38,8 @@ type pass struct {
 	announcements []announcement
 	// upstreamSavesConditions spares a write where upstream stores the conditions after the actuator returns.
 	upstreamSavesConditions bool
+	// postponing leaves the whole status to that write of upstream's. See handOver.
+	postponing bool
 	// hasServer is set once this pass has seen a server of the Machine.
 	hasServer bool
 }
@@ -76,22 +79,54 @@ func (p *pass) stamp(step **metav1.MicroTime) {
 // save stores the status if it changed. The write fails on a Machine that has changed since it was read,
 // which is what keeps a stale cache or a second leader from acting.
 func (p *pass) save(ctx context.Context) error {
-	if !reflect.DeepEqual(p.status, p.storedStatus) {
-		encoded, err := p.status.Encode()
-		if err != nil {
-			return err
-		}
-		p.machine.Status.ProviderStatus = encoded
-	} else if equality.Semantic.DeepEqual(p.machine.Status.Addresses, p.stored.Status.Addresses) &&
-		(p.upstreamSavesConditions || equality.Semantic.DeepEqual(p.machine.Status.Conditions, p.stored.Status.Conditions)) {
-		p.announce(ctx)
+	conditionsDue := !p.upstreamSavesConditions && !equality.Semantic.DeepEqual(p.machine.Status.Conditions, p.stored.Status.Conditions)
+	if !p.postponing && (conditionsDue || p.changed()) {
+		return p.store(ctx)
+	}
+	p.announce(ctx)
+	return nil
+}
+
+// changed reports whether the providerStatus or the addresses differ from those stored.
+func (p *pass) changed() bool {
+	return !reflect.DeepEqual(p.status, p.storedStatus) || !slices.Equal(p.machine.Status.Addresses, p.stored.Status.Addresses)
+}
+
+func (p *pass) encodeStatus() error {
+	if reflect.DeepEqual(p.status, p.storedStatus) {
 		return nil
 	}
-	return p.store(ctx)
+	encoded, err := p.status.Encode()
+	if err == nil {
+		p.machine.Status.ProviderStatus = encoded
+	}
+	return err
+}
+
+// handOver leaves a postponed change in the Machine, for the status write with which upstream ends its
+// pass. Writes are what bounds a burst, and this spares two for each Machine.
+func (p *pass) handOver() error {
+	if !p.postponing || !p.changed() {
+		return nil
+	}
+	p.unsaved.Store(p.machine, p.lockedPatch())
+	return p.encodeStatus()
+}
+
+// StatusPatch returns the patch to use in place of upstream's own for the Machine that Update was given:
+// upstream's would leave out what Update changed in it.
+func (a *Actuator) StatusPatch(machine client.Object, own client.Patch) client.Patch {
+	if patch, ok := a.unsaved.LoadAndDelete(machine); ok {
+		return patch.(client.Patch)
+	}
+	return own
 }
 
 // store writes the status even if nothing changed, which proves that the Machine is current.
 func (p *pass) store(ctx context.Context) error {
+	if err := p.encodeStatus(); err != nil {
+		return err
+	}
 	if err := p.options.Client.Status().Patch(ctx, p.machine, p.lockedPatch()); err != nil {
 		p.announcements = nil
 		p.stored.Status.DeepCopyInto(&p.machine.Status)

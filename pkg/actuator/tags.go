@@ -109,6 +109,10 @@ func (p *pass) mayRetag(ctx context.Context, server *cloud.Server) (bool, error)
 		return false, err
 	}
 	err := p.options.Switches.Frozen(ctx)
+	if err == nil {
+		p.postponing = false // The keys go on record before they are applied.
+		err = p.save(ctx)
+	}
 	return err == nil, err
 }
 

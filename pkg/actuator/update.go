@@ -15,6 +15,8 @@ func (p *pass) update(ctx context.Context) error {
 	if found == nil {
 		return fault.New(fault.Conflict, "Update was called without a server found by Exists")
 	}
+	// Once the server is on record, nothing depends on when the rest is stored, unless a tag is to change.
+	p.postponing = p.status.InstanceID == found.server.UUID && p.status.Attempt == nil
 	p.reviewSpec()
 	p.reportDuplicates(found)
 	// Tags come last, so that a fault there never withholds the addresses.
