@@ -3,6 +3,7 @@ package projects
 import (
 	"bytes"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -29,13 +30,18 @@ type Prover struct {
 	memory time.Duration
 
 	mu   sync.Mutex
-	seen map[Source]witnesses
+	seen map[question]witnesses
 }
 
-// witnesses is what the Machines of one source say about its token.
-type witnesses struct {
+// question asks the Machines of a source about a token.
+type question struct {
+	source      Source
 	fingerprint string
-	at          time.Time
+}
+
+// witnesses is their answer.
+type witnesses struct {
+	at time.Time
 	// recorded: some Machine has a server.
 	recorded bool
 	// visible: the token sees, or saw, one of these servers.
@@ -46,7 +52,7 @@ type witnesses struct {
 
 // NewProver returns a prover that reads Machines through the reader.
 func NewProver(reader client.Reader, clock clock.PassiveClock, memory time.Duration) *Prover {
-	return &Prover{reader: reader, clock: clock, memory: memory, seen: map[Source]witnesses{}}
+	return &Prover{reader: reader, clock: clock, memory: memory, seen: map[question]witnesses{}}
 }
 
 // Prove returns nil if what the token does not see can be taken not to exist.
@@ -69,7 +75,12 @@ func (p *Prover) Prove(ctx context.Context, machine *machinev1.Machine, entry En
 		return err
 	}
 
-	others, err := p.witnesses(ctx, entry, servers)
+	// After an edit of tokenSecret, the new Secret's Machines may well be in another project.
+	home := entry.Source
+	if usedBefore != "" {
+		home.Secret = status.TokenSecret
+	}
+	others, err := p.witnesses(ctx, question{home, fingerprint}, servers)
 	firstCreate := usedBefore == "" && !machines.Provisioned(machine)
 	switch {
 	case err != nil:
@@ -113,22 +124,22 @@ func seesAny(ctx context.Context, project *cloud.Project, networksOrSubnets []st
 	return false, err
 }
 
-func (p *Prover) witnesses(ctx context.Context, entry Entry, servers cloud.Snapshot) (witnesses, error) {
+func (p *Prover) witnesses(ctx context.Context, asked question, servers cloud.Snapshot) (witnesses, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	fingerprint := entry.Project.Fingerprint()
-	if known := p.seen[entry.Source]; known.fingerprint == fingerprint && p.clock.Since(known.at) < p.memory {
+	maps.DeleteFunc(p.seen, func(_ question, known witnesses) bool { return p.clock.Since(known.at) >= p.memory })
+	if known, ok := p.seen[asked]; ok {
 		return known, nil
 	}
-	fleet, err := machines.List(ctx, p.reader, entry.Source.Namespace)
+	fleet, err := machines.List(ctx, p.reader, asked.source.Namespace)
 	if err != nil {
 		return witnesses{}, err
 	}
-	found := witnesses{fingerprint: fingerprint, at: p.clock.Now()}
+	found, fingerprint := witnesses{at: p.clock.Now()}, asked.fingerprint
 	for i := 0; i < len(fleet) && !found.independent; i++ {
 		other := &fleet[i]
 		uuid := machines.ServerUUID(other)
-		if source, err := SourceOf(other); uuid == "" || err != nil || source != entry.Source {
+		if source, err := SourceOf(other); uuid == "" || err != nil || source != asked.source {
 			continue
 		}
 		found.recorded = true
@@ -140,6 +151,6 @@ func (p *Prover) witnesses(ctx context.Context, entry Entry, servers cloud.Snaps
 			found.visible, found.independent = true, status.CreatedWith != fingerprint
 		}
 	}
-	p.seen[entry.Source] = found
+	p.seen[asked] = found
 	return found, nil
 }
