@@ -31,7 +31,7 @@ func (s Source) String() string {
 }
 
 // SourceOf returns where the Machine's token comes from. When an edit breaks or drops tokenSecret, the
-// Secret last used stands in, so that the Machine neither changes project nor becomes undeletable.
+// source last used stands in, so that the Machine neither changes project nor becomes undeletable.
 func SourceOf(machine *machinev1.Machine) (Source, error) {
 	source, spec := Source{Namespace: machine.Namespace}, machines.Spec(machine)
 	sound := spec.Sound("tokenSecret")
@@ -39,8 +39,10 @@ func SourceOf(machine *machinev1.Machine) (Source, error) {
 		source.Secret = spec.Spec.TokenSecret.Name
 		return source, nil
 	}
-	source.Secret = machines.Status(machine).TokenSecret
-	if !sound && source.Secret == "" {
+	status := machines.Status(machine)
+	source.Secret = status.TokenSecret
+	usedEnvironment := status.SeenWith != "" || status.Attempt != nil && status.Attempt.SentWith != ""
+	if !sound && source.Secret == "" && !usedEnvironment {
 		return source, fault.New(fault.InvalidSpec, "%s", spec.Errors)
 	}
 	return source, nil
