@@ -17,8 +17,8 @@ func (p *pass) update(ctx context.Context) error {
 	}
 	// Once the server is on record, nothing depends on when the rest is stored, unless a tag is to change.
 	p.postponing = p.status.InstanceID == found.server.UUID && p.status.Attempt == nil
+	p.reportDuplicates(ctx, found)
 	p.reviewSpec()
-	p.reportDuplicates(found)
 	// Tags come last, so that a fault there never withholds the addresses.
 	if err := p.bind(ctx, found, false); err != nil || p.status.ControlPlane != "" {
 		return err
@@ -26,7 +26,8 @@ func (p *pass) update(ctx context.Context) error {
 	return withSource(found.Source, p.keepTags(ctx, found))
 }
 
-func (p *pass) reportDuplicates(found *claim) {
+// reportDuplicates does not wait for a save: it reports once, and a lost conflict would swallow that.
+func (p *pass) reportDuplicates(ctx context.Context, found *claim) {
 	var uuids []string
 	for _, server := range found.duplicates {
 		uuids = append(uuids, server.UUID)
@@ -35,6 +36,7 @@ func (p *pass) reportDuplicates(found *claim) {
 	if duplicates != "" && duplicates != p.memory.duplicates {
 		p.event(corev1.EventTypeWarning, "DuplicateServers", "The Machine runs on server %s, but its tags are also on %s. "+
 			"Deleting the Machine deletes them all", found.server.UUID, duplicates)
+		p.announce(ctx)
 	}
 	p.memory.duplicates = duplicates
 }
