@@ -28,6 +28,9 @@ func (p *pass) create(ctx context.Context) error {
 	} else {
 		found, err = p.look(ctx, p.memory.firstSeen)
 	}
+	if err == nil && found.server == nil {
+		err = p.lookDirectly(ctx, found)
+	}
 	switch {
 	case fault.Is(err, fault.SecretMissing) && len(p.spec.Errors) > 0 && p.spec.Spec.TokenSecret == nil:
 		// With no token named at all, no lookup will ever be possible.
@@ -56,6 +59,9 @@ func (p *pass) mayCreate(ctx context.Context, found *claim) error {
 	}
 	if len(p.spec.Errors) > 0 {
 		return fault.New(fault.InvalidSpec, "%s", p.spec.Errors)
+	}
+	if recorded := p.status.InstanceID; recorded != "" {
+		return fault.New(fault.ServerMissing, "server %s is on record for this Machine and cannot be found. A Machine never gets a second: delete it to have it replaced", recorded)
 	}
 	if err := p.refuseNamesake(found.servers); err != nil {
 		return err
