@@ -46,6 +46,8 @@ func (p *pass) neverHadServer() bool {
 }
 
 func (p *pass) removeServers(ctx context.Context) error {
+	// Only a list that begins after the settle window can close an attempt.
+	settled := p.status.Attempt != nil && p.attemptLeft() <= 0
 	found, err := p.lookBeforeDelete(ctx)
 	if err != nil {
 		return err
@@ -76,7 +78,7 @@ func (p *pass) removeServers(ctx context.Context) error {
 		}
 	}
 	if p.status.Attempt != nil {
-		if p.attemptLeft() > 0 {
+		if !settled {
 			return p.outcomeUnknown(nil)
 		}
 		p.closeAttempt()
