@@ -149,7 +149,7 @@ func (c *upstreamClient) Get(ctx context.Context, key client.ObjectKey, object c
 	if hidden {
 		return apierrors.NewNotFound(machinev1.Resource("machines"), key.Name)
 	}
-	return nil
+	return c.actuator.ExplainRejection(ctx, machine)
 }
 
 // Status drops the empty patch with which upstream ends every pass. That of a deleting Machine is kept:

@@ -103,6 +103,29 @@ func (p *pass) block(failure *fault.Error) {
 	}
 }
 
+// ExplainRejection shows on a Machine why upstream will not pass it to the actuator, if that is so.
+// Upstream itself leaves such a Machine without a condition, so nothing would count it as stuck.
+func (a *Actuator) ExplainRejection(ctx context.Context, machine *machinev1.Machine) error {
+	var lacking string
+	switch {
+	case machines.ClusterID(machine) == "":
+		lacking = "the label " + machinev1.MachineClusterIDLabel
+	case machine.Spec.ProviderSpec.Value == nil:
+		lacking = "spec.providerSpec.value"
+	default:
+		return nil
+	}
+	p, err := a.begin(machine.DeepCopy())
+	if err != nil {
+		return err
+	}
+	p.block(fault.New(fault.InvalidSpec, "%s is missing or empty. Until it is set, the Machine is neither created, updated nor deleted", lacking))
+	if err := p.save(ctx); !fault.Is(err, fault.Conflict) {
+		return err
+	}
+	return nil
+}
+
 // reviewSpec shows the spec's errors and warnings, each with one event.
 func (p *pass) reviewSpec() {
 	switch {
