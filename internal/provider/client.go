@@ -128,6 +128,8 @@ func (c *ownWrites) forget(key types.NamespacedName) {
 type upstreamClient struct {
 	*ownWrites
 	actuator *actuator.Actuator
+	// pretending makes the two controllers take turns, so that neither undoes what the other pretended.
+	pretending sync.Mutex
 }
 
 func (c *upstreamClient) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
@@ -139,6 +141,10 @@ func (c *upstreamClient) Get(ctx context.Context, key client.ObjectKey, object c
 		}
 		return err
 	}
+	if c.dryRun {
+		c.pretending.Lock()
+		defer c.pretending.Unlock()
+	}
 	// The event of our own write is on its way, and will start a pass that sees it.
 	hidden := !c.current(machine)
 	if !hidden && machines.Deleting(machine) {
@@ -148,6 +154,12 @@ func (c *upstreamClient) Get(ctx context.Context, key client.ObjectKey, object c
 	}
 	if hidden {
 		return apierrors.NewNotFound(machinev1.Resource("machines"), key.Name)
+	}
+	if c.dryRun && machines.Deleting(machine) && machines.Phase(machine) != machinev1.PhaseDeleting {
+		// The drain waits for this phase, and a pretended write causes no event that would tell it.
+		before := machine.DeepCopy()
+		machine.Status.Phase = new(machinev1.PhaseDeleting)
+		return c.Status().Patch(ctx, machine, client.MergeFrom(before))
 	}
 	return c.actuator.ExplainRejection(ctx, machine)
 }
