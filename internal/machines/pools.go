@@ -7,6 +7,7 @@ import (
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
@@ -17,6 +18,8 @@ const (
 	PoolsHook = AnnotationPrefix + "load-balancer-pools"
 	// PoolsAnnotation holds the Machine's PoolRecord.
 	PoolsAnnotation = AnnotationPrefix + "load-balancer-pools"
+	// RequestTag on a member names the request that made it, as PoolRecord.Unanswered does.
+	RequestTag = "machine-api-provider-cloudscale_requested_at"
 	// PoolsJoined is True while the Machine serves every pool of its spec. Only Machines with pools have it.
 	PoolsJoined machinev1.ConditionType = "LoadBalancerPoolsJoined"
 )
@@ -28,8 +31,8 @@ type PoolRecord struct {
 	Pools []string `json:"pools,omitempty"`
 	// Joined are the enabled members that were last seen.
 	Joined []providerspec.LoadBalancerPool `json:"joined,omitempty"`
-	// UnansweredAt is when the latest request for a member was sent whose result is not known.
-	UnansweredAt time.Time `json:"unansweredAt,omitzero"`
+	// Unanswered holds when each request for a member was sent whose result is not known.
+	Unanswered []time.Time `json:"unanswered,omitempty"`
 }
 
 // PoolRecordOf returns the Machine's record. One that cannot be read counts as empty, and is rebuilt from the cloud.
@@ -85,4 +88,23 @@ func (id Identity) MemberTags() cloud.Tags {
 // OwnsMember reports whether a pool member with these tags is the Machine's. No other may be changed.
 func (id Identity) OwnsMember(tags cloud.Tags) bool {
 	return id.Name != "" && id.Cluster != "" && tags[NameTag] == id.Name && tags[ClusterTag] == id.Cluster
+}
+
+// LeavesPools reports whether the Machine must be in no pool: its server is gone, or nothing but the
+// pools keeps its Node from being drained. Until then it serves, however long another hook holds it.
+func LeavesPools(machine *machinev1.Machine) bool {
+	othersHold := slices.ContainsFunc(machine.Spec.LifecycleHooks.PreDrain, func(hook machinev1.LifecycleHook) bool { return hook.Name != PoolsHook })
+	// A drain that is skipped skips its hooks too.
+	return Phase(machine) == machinev1.PhaseFailed || Deleting(machine) && (!othersHold || conditions.IsTrue(machine, machinev1.MachineDrained))
+}
+
+// PossiblePools returns the UUIDs of the pools in the Machine's record and in its spec, sorted.
+func PossiblePools(machine *machinev1.Machine) []string {
+	uuids := PoolRecordOf(machine).Pools
+	wanted, _ := WantedPools(machine)
+	for _, pool := range wanted {
+		uuids = append(uuids, pool.UUID)
+	}
+	slices.Sort(uuids)
+	return slices.Compact(uuids)
 }

@@ -1,16 +1,22 @@
 // Package strays reports this cluster's cloud resources that no Machine accounts for. It never deletes
-// a server. It does remove the empty anti-affinity groups that the provider made.
+// a server or a pool member. It does remove the empty anti-affinity groups that the provider made.
 package strays
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -19,6 +25,7 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/placement"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/safety"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 )
 
@@ -27,9 +34,11 @@ const (
 	kindServer    = "server"
 	kindDuplicate = "duplicate_server"
 	kindGroup     = "server_group"
+	kindMember    = "pool_member"
 )
 
-// Sweeper looks for strays in the lists that the provider keeps anyway, so a clean sweep costs no cloud call.
+// Sweeper looks for strays in the lists that the provider keeps anyway. Beyond those, it reads every
+// load balancer pool once an hour.
 type Sweeper struct {
 	// Reader is the cache of Machines and MachineSets.
 	Reader    client.Reader
@@ -39,15 +48,32 @@ type Sweeper struct {
 	Interval  time.Duration
 	// RetryInterval is the pause after a group could not be removed.
 	RetryInterval time.Duration
+	// Events may be nil, which leaves the log.
+	Events record.EventRecorder
 
 	// clusters outlives the last Machine and MachineSet, whose leftovers matter most.
 	clusters       map[string]bool
 	removalPausing time.Time
+	pools          map[*cloud.Project]*poolWatch
 
 	mu sync.Mutex
-	// found maps the UUID of each stray to its kind.
-	found   map[string]string
+	// found holds each stray by its UUID.
+	found   map[string]stray
 	sweptAt time.Time
+}
+
+type stray struct {
+	kind string
+	// source is the token through which it was seen.
+	source projects.Source
+}
+
+// sweep is one look at one project.
+type sweep struct {
+	*Sweeper
+	projects.Entry
+	// finds is shared by the projects of one round.
+	finds map[string]stray
 }
 
 // Start sweeps until the context ends.
@@ -60,16 +86,16 @@ func (s *Sweeper) Start(ctx context.Context) error {
 	return nil
 }
 
-// Counts returns the strays of the last complete sweep by kind, or nil before the first.
+// Counts returns the strays by kind, or nil while nothing is known.
 func (s *Sweeper) Counts() map[string]int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.found == nil {
 		return nil
 	}
-	counts := map[string]int{kindServer: 0, kindDuplicate: 0, kindGroup: 0}
-	for _, kind := range s.found {
-		counts[kind]++
+	counts := map[string]int{kindServer: 0, kindDuplicate: 0, kindGroup: 0, kindMember: 0}
+	for _, stray := range s.found {
+		counts[stray.kind]++
 	}
 	return counts
 }
@@ -81,58 +107,103 @@ func (s *Sweeper) SweptAt() time.Time {
 	return s.sweptAt
 }
 
-// Sweep looks once. If a project cannot be read, what was found before stands and new finds are added.
+// Sweep looks once. Where a project cannot be read, what was found there before stands.
 func (s *Sweeper) Sweep(ctx context.Context) error {
 	if err := s.Projects.Sync(ctx, s.Reader); err != nil {
 		return err
 	}
-	if err := s.learnClusters(ctx); err != nil {
+	poolsBySource, err := s.survey(ctx)
+	if err != nil {
 		return err
 	}
-	found, swept := map[string]string{}, map[*cloud.Project]bool{}
-	var failures []error
-	for _, entry := range s.Projects.Entries() {
-		if !swept[entry.Project] {
-			swept[entry.Project] = true
-			failures = append(failures, s.sweepServers(ctx, entry.Project, found), s.sweepGroups(ctx, entry.Project, found))
-		}
+	entries, watches := s.Projects.Entries(), map[*cloud.Project]*poolWatch{}
+	for _, entry := range entries {
+		watch := cmp.Or(watches[entry.Project], s.pools[entry.Project], &poolWatch{uuids: map[string]bool{}})
+		maps.Copy(watch.uuids, poolsBySource[entry.Source])
+		watches[entry.Project] = watch
 	}
-	err := errors.Join(failures...)
+	s.pools = watches
+
+	// A token whose Secret has gone proves no more than one that fails.
+	unread := map[projects.Source]bool{}
+	for source := range poolsBySource {
+		unread[source] = true
+	}
+	finds, failures := map[string]stray{}, map[*cloud.Project]error{}
+	for _, entry := range entries {
+		if _, swept := failures[entry.Project]; !swept {
+			one := sweep{Sweeper: s, Entry: entry, finds: finds}
+			failures[entry.Project] = errors.Join(one.servers(ctx), one.groups(ctx), one.members(ctx))
+		}
+		unread[entry.Source] = failures[entry.Project] != nil
+	}
+	err = errors.Join(slices.Collect(maps.Values(failures))...)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for uuid, old := range s.found {
+		if _, again := finds[uuid]; !again && unread[old.source] {
+			finds[uuid] = old
+		}
+	}
 	if err == nil {
-		s.found, s.sweptAt = found, s.Clock.Now()
-	} else if s.found != nil {
-		maps.Copy(s.found, found)
-	} else if len(found) > 0 {
-		s.found = found
+		s.sweptAt = s.Clock.Now()
+	}
+	if err == nil || s.found != nil || len(finds) > 0 {
+		s.found = finds
 	}
 	return err
 }
 
-func (s *Sweeper) learnClusters(ctx context.Context) error {
+// survey learns the cluster IDs in use, and returns every token source in use with the pools that its Machines name.
+func (s *Sweeper) survey(ctx context.Context) (map[projects.Source]map[string]bool, error) {
 	actual, templates, err := machines.ListWithTemplates(ctx, s.Reader, "")
 	if s.clusters == nil {
 		s.clusters = map[string]bool{}
 	}
+	pools := map[projects.Source]map[string]bool{}
 	for _, group := range [][]machinev1.Machine{actual, templates} {
 		for i := range group {
 			s.clusters[machines.ClusterID(&group[i])] = true
+			source, err := projects.SourceOf(&group[i])
+			if err != nil {
+				continue
+			}
+			if pools[source] == nil {
+				pools[source] = map[string]bool{}
+			}
+			// The record, unlike the spec, names only pools that exist or did.
+			for _, uuid := range machines.PoolRecordOf(&group[i]).Pools {
+				pools[source][uuid] = true
+			}
 		}
 	}
 	delete(s.clusters, "")
-	return err
+	return pools, err
 }
 
 func (s *Sweeper) known(uuid string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.found[uuid] != ""
+	_, known := s.found[uuid]
+	return known
 }
 
-func (s *Sweeper) sweepServers(ctx context.Context, project *cloud.Project, found map[string]string) error {
-	servers, err := project.Servers.Current(ctx)
+func (s sweep) note(uuid, kind string) { s.finds[uuid] = stray{kind: kind, source: s.Source} }
+
+// tell logs, and puts an event on the provider's ConfigMap, as a stray has no object of its own.
+func (s sweep) tell(ctx context.Context, kind, reason, format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	log.FromContext(ctx).Info(message, "event", reason)
+	if s.Events != nil {
+		about := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Source.Namespace, Name: safety.ConfigMapName}}
+		_ = s.Reader.Get(ctx, client.ObjectKeyFromObject(about), about) // Without its UID the event is still listed.
+		s.Events.Event(about, kind, reason, message)
+	}
+}
+
+func (s sweep) servers(ctx context.Context) error {
+	servers, err := s.Project.Servers.Current(ctx)
 	if err != nil {
 		return err
 	}
@@ -145,27 +216,35 @@ func (s *Sweeper) sweepServers(ctx context.Context, project *cloud.Project, foun
 		server := stray.Server
 		if !s.known(server.UUID) {
 			// The list may be older than the deletion of the server and its Machine.
-			if servers, err = project.Servers.Since(ctx, suspected); err != nil {
+			if servers, err = s.Project.Servers.Since(ctx, suspected); err != nil {
 				return err
 			} else if servers.Get(server.UUID) == nil {
 				continue
 			}
-			log.FromContext(ctx).Info("A server of this cluster has no Machine running on it. It is billed, and the provider will not delete it",
-				"server", server.Name, "uuid", server.UUID, "flavor", server.Flavor.Slug, "duplicate", stray.DuplicateOf != nil)
+			s.announceServer(ctx, stray)
 		}
-		found[server.UUID] = kindServer
 		if stray.DuplicateOf != nil {
-			found[server.UUID] = kindDuplicate
+			s.note(server.UUID, kindDuplicate)
+		} else {
+			s.note(server.UUID, kindServer)
 		}
 	}
 	return nil
 }
 
-func (s *Sweeper) sweepGroups(ctx context.Context, project *cloud.Project, found map[string]string) error {
-	if _, _, usable := project.Servers.Cached(); !usable {
+func (s sweep) announceServer(ctx context.Context, stray machines.Stray) {
+	what := "belongs to this cluster but has no Machine. It is billed, and the provider will not delete it"
+	if stray.DuplicateOf != nil {
+		what = fmt.Sprintf("bears the tags of Machine %s, which runs on another. It is billed until it, or that Machine, is deleted", stray.DuplicateOf.Name)
+	}
+	s.tell(ctx, corev1.EventTypeWarning, "StrayServer", "Server %s (%s, %s) %s", stray.Server.Name, stray.Server.UUID, stray.Server.Flavor.Slug, what)
+}
+
+func (s sweep) groups(ctx context.Context) error {
+	if _, _, usable := s.Project.Servers.Cached(); !usable {
 		return nil // Without the servers, every group looks empty.
 	}
-	empty, err := s.Placement.Empty(ctx, project, s.clusters)
+	empty, err := s.Placement.Empty(ctx, s.Project, s.clusters)
 	if err != nil || len(empty) == 0 {
 		return err
 	}
@@ -179,16 +258,17 @@ func (s *Sweeper) sweepGroups(ctx context.Context, project *cloud.Project, found
 			continue
 		}
 		if s.Clock.Now().Before(s.removalPausing) {
-			found[group.UUID] = kindGroup
+			s.note(group.UUID, kindGroup)
 			continue
 		}
-		removed, err := s.Placement.Remove(ctx, project, group, s.clusters, suspected)
+		removed, err := s.Placement.Remove(ctx, s.Project, group, s.clusters, suspected)
 		if removed {
-			log.FromContext(ctx).Info("Removed an empty anti-affinity group", "group", group.Name, "uuid", group.UUID)
+			s.tell(ctx, corev1.EventTypeNormal, "ServerGroupRemoved", "Removed the empty anti-affinity group %s (%s)", group.Name, group.UUID)
 		} else if err != nil {
-			found[group.UUID], s.removalPausing = kindGroup, s.Clock.Now().Add(s.RetryInterval)
+			s.note(group.UUID, kindGroup)
+			s.removalPausing = s.Clock.Now().Add(s.RetryInterval)
 			if !s.known(group.UUID) && !fault.Is(err, fault.DryRun) {
-				log.FromContext(ctx).Info("An empty anti-affinity group could not be removed", "group", group.Name, "uuid", group.UUID, "error", err)
+				s.tell(ctx, corev1.EventTypeWarning, "StrayServerGroup", "The empty anti-affinity group %s (%s) could not be removed: %v", group.Name, group.UUID, err)
 			}
 		}
 	}

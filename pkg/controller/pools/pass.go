@@ -1,0 +1,200 @@
+package pools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
+)
+
+// pass is one look at one Machine.
+type pass struct {
+	*Controller
+	machine  *machinev1.Machine
+	identity machines.Identity
+	began    time.Time
+	// frozen is the error of the freeze, while it holds.
+	frozen  error
+	leaving bool
+	// wanted are the members that the Machine should have. Unless sound, an edit broke the spec and nothing changes.
+	wanted []providerspec.LoadBalancerPool
+	sound  bool
+	// record is what the annotation should hold. saveRecord stores it.
+	record machines.PoolRecord
+
+	entry  projects.Entry
+	server *cloud.Server
+	// mayJoin is set while the Node is Ready and the Machine is here to stay.
+	mayJoin bool
+	// confirmed is set once the API server has confirmed that the Machine is not control plane.
+	confirmed bool
+	// disabled is a member of ours that a person has disabled.
+	disabled *cloud.Member
+}
+
+func (c *Controller) begin(ctx context.Context, machine *machinev1.Machine) *pass {
+	p := &pass{
+		Controller: c, machine: machine, identity: machines.IdentityOf(machine), began: time.Now(), sound: true,
+		frozen: c.options.Switches.Frozen(ctx), leaving: machines.LeavesPools(machine), record: machines.PoolRecordOf(machine),
+	}
+	if !p.leaving {
+		p.wanted, p.sound = machines.WantedPools(machine)
+	}
+	return p
+}
+
+func (p *pass) circumstances() circumstances {
+	return circumstances{uid: p.machine.UID, generation: p.machine.Generation, leaving: p.leaving, frozen: p.frozen != nil}
+}
+
+func (p *pass) run(ctx context.Context) error {
+	result := p.converge(ctx)
+	if fault.Is(result, fault.Conflict, fault.DryRun) || ctx.Err() != nil {
+		return result
+	}
+	if !fault.Is(result, fault.ControlPlane) {
+		if err := p.saveRecord(ctx); err != nil {
+			if fault.Is(err, fault.Conflict) {
+				return err
+			}
+			result = cmp.Or(result, err)
+		}
+	}
+	return cmp.Or(p.saveCondition(ctx, result), result)
+}
+
+func (p *pass) converge(ctx context.Context) error {
+	if sign, err := p.options.Guard.Sign(ctx, p.machine, nil); sign != "" || err != nil {
+		return controlPlaneError(sign, err)
+	}
+	if err := p.lookAtNode(ctx); err != nil {
+		return err
+	}
+	var failure error
+	if !p.sound {
+		failure = fault.New(fault.InvalidSpec, "%s. The Machine's pool members are left as they are", machines.Spec(p.machine).Errors)
+	}
+	pools := machines.PossiblePools(p.machine)
+	if len(pools) == 0 || !p.mayJoin && !involved(p.machine) {
+		return failure
+	}
+	var err error
+	if p.entry, err = p.options.Projects.ForMachine(ctx, p.machine); err != nil {
+		return err
+	}
+	// One pool that fails does not keep the Machine out of the others, or in them.
+	for _, pool := range pools {
+		err := p.convergePool(ctx, pool)
+		if fault.Is(err, fault.Conflict, fault.ControlPlane) {
+			return err
+		}
+		failure = cmp.Or(failure, err)
+	}
+	return failure
+}
+
+func (p *pass) lookAtNode(ctx context.Context) error {
+	// A hook cannot be added to a Machine that is being deleted.
+	if p.leaving || machines.Deleting(p.machine) || p.machine.Status.NodeRef == nil {
+		return nil
+	}
+	var node corev1.Node
+	if err := p.options.Client.Get(ctx, client.ObjectKey{Name: p.machine.Status.NodeRef.Name}, &node); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("reading the Machine's Node: %w", err)
+	}
+	p.mayJoin = slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
+		return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue
+	})
+	return nil
+}
+
+func (p *pass) convergePool(ctx context.Context, pool string) error {
+	wanted := slices.DeleteFunc(slices.Clone(p.wanted), func(entry providerspec.LoadBalancerPool) bool { return entry.UUID != pool })
+	dropped := p.sound && len(wanted) == 0
+	view, err := p.readPool(ctx, pool, dropped)
+	if err != nil {
+		return err
+	}
+	switch {
+	case dropped:
+		err = p.removeAll(ctx, view, slices.Clone(view.ours))
+		if err == nil {
+			err = p.awaitUnanswered(view)
+		}
+	case view.missing:
+		err = missingPool(pool, p.entry.Source)
+	case p.sound && p.mayJoin:
+		err = p.join(ctx, view, wanted)
+	}
+	p.note(view)
+	return err
+}
+
+// readPool reads afresh for a Machine that leaves the pool, as what it misses then is leaked.
+func (p *pass) readPool(ctx context.Context, pool string, leaving bool) (*poolView, error) {
+	var moment time.Time
+	if leaving {
+		moment = p.began
+	}
+	view, err := p.read(ctx, p.entry.Project, p.machine, pool, moment)
+	if err != nil || !view.missing {
+		return view, err
+	}
+	// Through a token of another project every pool looks deleted.
+	servers, err := p.entry.Project.Servers.Current(ctx)
+	if err == nil && servers.Get(p.identity.Bound()) == nil {
+		err = p.prover.Prove(ctx, p.machine, p.entry, servers)
+	}
+	return view, err
+}
+
+func missingPool(pool string, source projects.Source) error {
+	return fault.New(fault.LoadBalancer, "loadBalancerPools: the project of the token in %s has no pool %s. Give the UUID of a pool, not of its load balancer", source, pool)
+}
+
+// removeAll tries every member, and returns the first failure.
+func (p *pass) removeAll(ctx context.Context, view *poolView, members []*cloud.Member) error {
+	var failure error
+	for _, member := range members {
+		if err := p.mayWrite(ctx); err != nil {
+			return err
+		}
+		failure = cmp.Or(failure, p.remove(ctx, view, member))
+	}
+	return failure
+}
+
+// mayWrite stands before every change in the cloud.
+func (p *pass) mayWrite(ctx context.Context) error {
+	if p.frozen != nil {
+		return p.frozen
+	}
+	return p.confirm(ctx)
+}
+
+func (p *pass) confirm(ctx context.Context) error {
+	if p.confirmed {
+		return nil
+	}
+	err := controlPlaneError(p.options.Guard.Confirm(ctx, p.began, p.machine, p.server))
+	p.confirmed = err == nil
+	return err
+}
+
+func controlPlaneError(sign string, err error) error {
+	if sign != "" {
+		return fault.New(fault.ControlPlane, "the provider does not change the pools of the control plane, and this Machine is part of it: %s", sign)
+	}
+	return err
+}

@@ -1,0 +1,139 @@
+package pools
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"github.com/openshift/machine-api-operator/pkg/util/conditions"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
+)
+
+const hookOwner = "machine-api-provider-cloudscale"
+
+func isOurHook(hook machinev1.LifecycleHook) bool { return hook.Name == machines.PoolsHook }
+
+// note brings the record in line with what is known of one pool.
+func (p *pass) note(view *poolView) {
+	p.record.Joined = slices.DeleteFunc(p.record.Joined, func(entry providerspec.LoadBalancerPool) bool { return entry.UUID == view.uuid })
+	for _, member := range view.ours {
+		if member.Enabled {
+			p.record.Joined = append(p.record.Joined, entryOf(member))
+		} else {
+			p.disabled = member
+		}
+	}
+	if len(view.ours) > 0 {
+		p.record.Pools = append(p.record.Pools, view.uuid)
+	} else if len(view.open) == 0 {
+		p.record.Pools = slices.DeleteFunc(p.record.Pools, func(uuid string) bool { return uuid == view.uuid })
+	}
+}
+
+// saveRecord stores the record if it changed, and with it the hook: a Machine has both or neither.
+func (p *pass) saveRecord(ctx context.Context) error {
+	slices.Sort(p.record.Pools)
+	slices.SortFunc(p.record.Joined, func(a, b providerspec.LoadBalancerPool) int {
+		return cmp.Or(cmp.Compare(a.UUID, b.UUID), cmp.Compare(a.Port, b.Port), cmp.Compare(a.MonitorPort, b.MonitorPort))
+	})
+	p.record = machines.PoolRecord{Pools: slices.Compact(p.record.Pools), Joined: slices.Compact(p.record.Joined), Unanswered: p.unanswered(p.machine, p.record)}
+
+	changed := p.machine.DeepCopy()
+	hooks := &changed.Spec.LifecycleHooks.PreDrain
+	if len(p.record.Pools) == 0 {
+		delete(changed.Annotations, machines.PoolsAnnotation)
+		*hooks = slices.DeleteFunc(*hooks, isOurHook)
+	} else {
+		encoded, err := json.Marshal(p.record)
+		if err != nil {
+			return fmt.Errorf("encoding the record of pools: %w", err)
+		}
+		metav1.SetMetaDataAnnotation(&changed.ObjectMeta, machines.PoolsAnnotation, string(encoded))
+		if !slices.ContainsFunc(*hooks, isOurHook) && !machines.Deleting(changed) {
+			*hooks = append(*hooks, machinev1.LifecycleHook{Name: machines.PoolsHook, Owner: hookOwner})
+		}
+	}
+	if equality.Semantic.DeepEqual(changed.Annotations, p.machine.Annotations) && len(*hooks) == len(p.machine.Spec.LifecycleHooks.PreDrain) {
+		return nil
+	}
+	if err := p.confirm(ctx); err != nil {
+		return err
+	}
+	return p.adopt(changed, p.options.Client.Patch(ctx, changed, p.lockedPatch()))
+}
+
+func (p *pass) lockedPatch() client.Patch {
+	return client.MergeFromWithOptions(p.machine, client.MergeFromWithOptimisticLock{})
+}
+
+// adopt goes on with the Machine as a write left it.
+func (p *pass) adopt(written *machinev1.Machine, err error) error {
+	if apierrors.IsNotFound(err) {
+		return fault.New(fault.Conflict, "the Machine is gone")
+	} else if err != nil {
+		return fmt.Errorf("recording the Machine's pools: %w", err)
+	}
+	p.machine = written
+	return nil
+}
+
+// saveCondition shows the result of the pass, with one event for each new problem.
+func (p *pass) saveCondition(ctx context.Context, result error) error {
+	old, condition := conditions.Get(p.machine, machines.PoolsJoined), p.condition(result)
+	// The cloud's own words may differ each time.
+	sameFailure := old != nil && condition != nil && old.Reason == condition.Reason &&
+		fault.Is(result, fault.CloudUnavailable, fault.Throttled, fault.Refused, fault.Quota, fault.Credentials, fault.Kubernetes)
+	if sameFailure || conditions.IsEquivalentTo(old, condition) {
+		return nil
+	}
+	changed := p.machine.DeepCopy()
+	if condition == nil {
+		changed.Status.Conditions = slices.DeleteFunc(changed.Status.Conditions, func(c machinev1.Condition) bool { return c.Type == machines.PoolsJoined })
+	} else {
+		conditions.Set(changed, condition)
+	}
+	if err := p.adopt(changed, p.options.Client.Status().Patch(ctx, changed, p.lockedPatch())); err != nil {
+		return err
+	}
+	if condition != nil && condition.Severity == machinev1.ConditionSeverityWarning {
+		p.tell(ctx, p.machine, corev1.EventTypeWarning, "PoolMembershipBlocked", "Load balancer pools: "+condition.Message)
+	}
+	return nil
+}
+
+// condition is nil for a Machine that has nothing to do with pools any more.
+func (p *pass) condition(result error) *machinev1.Condition {
+	const info, warning = machinev1.ConditionSeverityInfo, machinev1.ConditionSeverityWarning
+	serves := !p.leaving && machines.ServesItsPools(p.machine)
+	switch class := fault.ClassOf(result); {
+	case result == nil && len(machines.Spec(p.machine).Spec.LoadBalancerPools) == 0:
+		return nil
+	case serves && len(p.wanted) > 0 && (result == nil || len(p.record.Joined) == len(p.wanted) && class != fault.ControlPlane):
+		// Members go on serving while the cloud cannot be asked about them, and that has its own alert.
+		return conditions.TrueCondition(machines.PoolsJoined)
+	case class.Routine():
+		return conditions.FalseCondition(machines.PoolsJoined, class.Reason(), info, "%v", result)
+	case result != nil:
+		return conditions.FalseCondition(machines.PoolsJoined, class.Reason(), warning, "%v", result)
+	case p.leaving:
+		return conditions.FalseCondition(machines.PoolsJoined, "Left", info, "the Machine is in no pool, as it is being deleted or has failed")
+	case p.disabled != nil:
+		return conditions.FalseCondition(machines.PoolsJoined, "MemberDisabled", warning,
+			"the member in %s was disabled by hand, and stays so. Enable it, or remove it to have it made anew", describe(p.disabled))
+	case machines.Deleting(p.machine):
+		return conditions.FalseCondition(machines.PoolsJoined, "Deleting", info, "a Machine that is being deleted joins no pool")
+	default:
+		return conditions.FalseCondition(machines.PoolsJoined, "NodeNotReady", info, "the Machine joins its pools once its Node is Ready")
+	}
+}
