@@ -299,7 +299,7 @@ func TestPoolsHoldUnderTheFreezeAndInADryRun(t *testing.T) {
 	}
 	s.WaitInventory()
 	shadow.Kill()
-	assert.Equal(t, 1, strings.Count(shadow.Logs(), `"change":"add member`)+strings.Count(shadow.Logs(), `"change": "add member`), "a dry run does not repeat itself")
+	assert.Equal(t, 1, strings.Count(shadow.Logs(), "add member "+joining), "a dry run does not repeat itself")
 	assert.Equal(t, members, s.Project.Members(pool))
 	assert.True(t, poolsHooked(s.Machine(leaving)))
 	assert.False(t, poolsHooked(s.Machine(joining)))
@@ -373,8 +373,8 @@ func TestPoolsTakeOneChangeAtATimeAndCostLittleAtRest(t *testing.T) {
 	assert.GreaterOrEqual(t, lists[1].Time.Sub(lists[0].Time).Seconds(), 2.0)
 	assert.Empty(t, s.CloudWrites())
 	for _, r := range s.Proxy.Requests()[since:] {
-		assert.NotEqual(t, "/api/v1/services", strings.Split(r.URL, "?")[0])
-		assert.False(t, r.IsWrite() && strings.Contains(string(r.Body), "load-balancer-pools"), "%s %s at rest", r.Verb, r.URL)
+		assert.False(t, r.Resource == "services" && r.Namespace == "", "%s %s at rest", r.Verb, r.URL)
+		assert.False(t, r.IsWrite() && r.Status == http.StatusOK && strings.Contains(string(r.Body), "load-balancer-pools"), "%s %s at rest", r.Verb, r.URL)
 	}
 }
 

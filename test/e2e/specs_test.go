@@ -120,6 +120,8 @@ func TestStorageMachineSetExample(t *testing.T) {
 	assert.Zero(t, s.Cloud.Count(deleteServer))
 
 	s.EditMachine(name, scenario.PreDrainHooks())
+	storageWaitHeld(s, name)
+	s.Project.DetachVolume(data.UUID)
 	s.WaitGone(name)
 	assert.Empty(t, s.ServersOf(name))
 	_, kept := s.Project.Volume(data.UUID)
