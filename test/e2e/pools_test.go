@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -299,7 +300,7 @@ func TestPoolsHoldUnderTheFreezeAndInADryRun(t *testing.T) {
 	}
 	s.WaitInventory()
 	shadow.Kill()
-	assert.Equal(t, 1, strings.Count(shadow.Logs(), "add member "+joining), "a dry run does not repeat itself")
+	assert.Len(t, regexp.MustCompile("would write to the cloud.*add member").FindAllString(shadow.Logs(), -1), 1, "a dry run does not repeat itself")
 	assert.Equal(t, members, s.Project.Members(pool))
 	assert.True(t, poolsHooked(s.Machine(leaving)))
 	assert.False(t, poolsHooked(s.Machine(joining)))
