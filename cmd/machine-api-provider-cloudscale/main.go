@@ -3,6 +3,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"flag"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/clusternet"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/logging"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/provider"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/version"
@@ -42,6 +44,7 @@ func run() error {
 	logOptions := zap.Options{Development: true, StacktraceLevel: zapcore.PanicLevel}
 	logOptions.BindFlags(flag.CommandLine)
 	target := flag.String("target", targetManager, "What to run: "+targetManager+" or "+targetCompanions+".")
+	clusterProxy := flag.Bool("cluster-proxy", false, "Reach the cloud through OpenShift's cluster-wide proxy, and exit, to be restarted, when that or SSL_CERT_DIR changes.")
 	showVersion := flag.Bool("version", false, "Print the version and exit.")
 	flag.Parse()
 
@@ -51,9 +54,9 @@ func run() error {
 		return err
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q; a switch is written -leader-elect=true", flag.Arg(0))
-	case *target == targetCompanions:
-		return fmt.Errorf("-target=%s is not available in this version", targetCompanions)
-	case *target != targetManager:
+	case *target == targetCompanions && options.Namespace == "":
+		return fmt.Errorf("-target=%s needs -namespace", targetCompanions)
+	case *target != targetManager && *target != targetCompanions:
 		return fmt.Errorf("unknown -target %q; use %s or %s", *target, targetManager, targetCompanions)
 	}
 	if err := options.Validate(); err != nil {
@@ -71,7 +74,24 @@ func run() error {
 	}
 	options.LeaseNamespace = ownNamespace(options.Namespace)
 	log.Info("Starting", "version", version.String(), "target", *target, "namespace", options.Namespace, "dryRun", options.DryRun, "goMemoryLimit", memoryLimit)
-	return provider.Run(signals.SetupSignalHandler(), restConfig, options)
+	ctx, stop := context.WithCancel(signals.SetupSignalHandler())
+	defer stop()
+	if *clusterProxy {
+		settings, err := clusternet.Adopt(ctx, restConfig)
+		if err != nil {
+			return err
+		}
+		go func() {
+			if settings.WaitForChange(ctx, options.RetryInterval) {
+				log.Info("Exiting to be restarted, as the cluster's proxy or trust bundle has changed")
+				stop()
+			}
+		}()
+	}
+	if *target == targetCompanions {
+		return provider.RunCompanions(ctx, restConfig, options)
+	}
+	return provider.Run(ctx, restConfig, options)
 }
 
 // ownNamespace is the pod's namespace or, outside a pod, that of the kubeconfig, else the watched one.

@@ -74,6 +74,9 @@ spec:
             - -metrics-bind-address=:8440
             - -metrics-secure
             - -metrics-cert-dir=/etc/tls/private
+            - -webhook-bind-address=:9443
+            - -webhook-cert-dir=/etc/tls/webhook
+            - -cluster-proxy
             - -zap-devel=false
           env:
             # Adds the cluster's trust bundle to the image's CA roots.
@@ -84,6 +87,8 @@ spec:
               containerPort: 8440
             - name: probes
               containerPort: 8081
+            - name: webhook
+              containerPort: 9443
           livenessProbe:
             httpGet:
               path: /healthz
@@ -113,6 +118,9 @@ spec:
           volumeMounts:
             - name: metrics-certificate
               mountPath: /etc/tls/private
+              readOnly: true
+            - name: webhook-certificate
+              mountPath: /etc/tls/webhook
               readOnly: true
             - name: trust-bundle
               mountPath: /etc/pki/cluster
@@ -169,6 +177,10 @@ spec:
         - name: metrics-certificate
           secret:
             secretName: machine-api-provider-cloudscale-tls
+            optional: true
+        - name: webhook-certificate
+          secret:
+            secretName: machine-api-provider-cloudscale-webhook-tls
             optional: true
         - name: trust-bundle
           configMap:

@@ -8,3 +8,4 @@ resources:
   - deployment.yaml
   - disruption-budget.yaml
   - network-policy.yaml
+  - webhook.yaml

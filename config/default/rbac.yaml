@@ -75,7 +75,7 @@ rules:
   - apiGroups: [apps]
     resources: [deployments]
     resourceNames: [appuio-machine-api-controllers]
-    verbs: [list, watch, create, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [apps]
     resources: [deployments]
     resourceNames: [machine-api-controllers]

@@ -20,6 +20,7 @@ func (p *Parts) addMachineSetCare(mgr manager.Manager) error {
 	annotator := &capacity.Annotator{Client: p.Client, Projects: p.Projects, RetryInterval: p.Options.RetryInterval}
 	checker := checks.SetChecker{Projects: p.Projects, Secrets: p.Secrets, Renderer: p.Renderer}
 	inspector := preflight.New(p.Client, checker, p.Events, p.Options.InventoryInterval)
+	p.Metrics.WatchPreflight(inspector.Results)
 	return errors.Join(
 		builder.ControllerManagedBy(mgr).Named("machineset-capacity").For(&machinev1.MachineSet{}).Complete(annotator),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {

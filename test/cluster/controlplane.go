@@ -101,6 +101,8 @@ func (c *Cluster) newAPIServer(flags map[string]string) (*envtest.APIServer, err
 		Set("disable-admission-plugins", "ServiceAccount", "TaintNodesByCondition").
 		// As on OpenShift, an owner reference takes rights of its own.
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
+		// A webhook's Service is then looked up by its endpoints, and its cluster IP is never dialled.
+		Set("enable-aggregator-routing", "true").
 		Set("enable-priority-and-fairness", "false").
 		Set("max-requests-inflight", "0").
 		Set("max-mutating-requests-inflight", "0").
@@ -133,7 +135,7 @@ func (c *Cluster) wrapControlPlaneTools() error {
 
 // machineCRDs names files, because their folder holds each CRD once for every feature set.
 func machineCRDs() ([]string, error) {
-	module, err := goCommand("", "list", "-m", "-f", "{{.Dir}}", "github.com/openshift/api")
+	module, err := moduleDir("github.com/openshift/api")
 	if err != nil {
 		return nil, err
 	}

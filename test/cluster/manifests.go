@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -16,6 +17,29 @@ func ReadManifests(path ...string) ([]*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, err
 	}
+	return readManifests(name)
+}
+
+// ReadOperatorManifests returns the objects of a file that OpenShift installs with the Machine API operator.
+func ReadOperatorManifests(file string) ([]*unstructured.Unstructured, error) {
+	module, err := moduleDir("github.com/openshift/machine-api-operator")
+	if err != nil {
+		return nil, err
+	}
+	return readManifests(filepath.Join(module, "install", file))
+}
+
+// ProxyCRD returns the file that defines OpenShift's cluster-wide Proxy, for Options.CRDs.
+func ProxyCRD() (string, error) {
+	module, err := moduleDir("github.com/openshift/api")
+	return filepath.Join(module, "config/v1/zz_generated.crd-manifests/0000_03_config-operator_01_proxies.crd.yaml"), err
+}
+
+func moduleDir(module string) (string, error) {
+	return goCommand("", "list", "-m", "-f", "{{.Dir}}", module)
+}
+
+func readManifests(name string) ([]*unstructured.Unstructured, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
@@ -14,7 +16,12 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
 )
 
-const preflightUnknownUUID = "99999999-9999-4999-8999-999999999999"
+const (
+	preflightUnknownUUID = "99999999-9999-4999-8999-999999999999"
+
+	preflightPassed   = "mapi_cloudscale_machineset_preflight_passed"
+	preflightProblems = "mapi_cloudscale_machineset_preflight_problems"
+)
 
 func preflightEvents(s *scenario.Scenario, set string) []corev1.Event {
 	return slices.DeleteFunc(s.Events(set), func(e corev1.Event) bool { return !strings.HasPrefix(e.Reason, "Preflight") })
@@ -67,7 +74,10 @@ func TestPreflightNamesWhatBreaksASetAtZero(t *testing.T) {
 	}
 	for name, c := range cases {
 		preflightWaitFailure(s, name, c.text)
+		s.WaitMetricAtLeast(preflightProblems, cluster.Labels{"machineset": name, "check": c.check}, 1)
+		s.WaitMetric(preflightPassed, cluster.Labels{"machineset": name}, 0)
 	}
+	s.WaitMetric(preflightPassed, cluster.Labels{"machineset": "good"}, 1)
 	assert.Empty(t, preflightEvents(s, "good"))
 	assert.Empty(t, preflightEvents(s, "master"))
 
@@ -77,7 +87,12 @@ func TestPreflightNamesWhatBreaksASetAtZero(t *testing.T) {
 	s.SetSecret("absent", map[string]string{"token": s.Token, "userData": "{}"})
 	for _, name := range []string{"flavor", "user-data", "no-token", "no-data"} {
 		s.WaitEvent(name, "PreflightPassed")
+		s.WaitMetric(preflightPassed, cluster.Labels{"machineset": name}, 1)
 	}
+	require.NoError(t, s.Client.Delete(s.Ctx, &machinev1.MachineSet{ObjectMeta: s.Meta("zone")}))
+	s.WaitUntil("the deleted set's series to go", func() bool {
+		return len(s.Metrics().Select(preflightProblems, cluster.Labels{"machineset": "zone"})) == 0
+	})
 	assert.Empty(t, s.CloudWrites())
 }
 
