@@ -8,4 +8,5 @@ resources:
   - deployment.yaml
   - disruption-budget.yaml
   - network-policy.yaml
+  - ../monitoring
   - webhook.yaml

@@ -1,0 +1,115 @@
+# Generated from config/monitoring by "go generate ./config/monitoring".
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  labels:
+    app.kubernetes.io/component: records
+    app.kubernetes.io/name: machine-api-provider-cloudscale
+  name: machine-api-provider-cloudscale-records
+  namespace: openshift-machine-api
+spec:
+  groups:
+  - name: cloudscale-questions
+    rules:
+    - expr: |
+        round(sum by (namespace, name) (
+          (max_over_time(mapi_machinehealthcheck_remediation_success_total[1h])
+            unless last_over_time(mapi_machinehealthcheck_remediation_success_total[1h] offset 1h))
+          or increase(mapi_machinehealthcheck_remediation_success_total[1h])
+        ))
+        or 0 * max by (namespace, name) (mapi_machinehealthcheck_nodes_covered)
+      record: mapi_cloudscale:remediations:increase1h
+    - expr: max by (namespace, name) (mapi_machinehealthcheck_short_circuit)
+      record: mapi_cloudscale:remediation_short_circuited:max
+    - expr: max by (namespace, name) (mapi_machinehealthcheck_nodes_covered)
+      record: mapi_cloudscale:nodes_covered:max
+    - expr: |
+        round(sum by (namespace, machineset) (
+          (max_over_time(mapi_cloudscale_failed_machine_cleanups_total[1h])
+            unless last_over_time(mapi_cloudscale_failed_machine_cleanups_total[1h] offset 1h))
+          or increase(mapi_cloudscale_failed_machine_cleanups_total[1h])
+        ))
+      labels:
+        source: provider
+      record: mapi_cloudscale:silent_cleanups:increase1h
+    - expr: round(sum by (namespace) (increase(cluster_autoscaler_old_unregistered_nodes_removed_count[1h])))
+      labels:
+        source: autoscaler
+      record: mapi_cloudscale:silent_cleanups:increase1h
+    - expr: |
+        round(sum by (namespace, machineset, direction) (
+          (max_over_time(mapi_cloudscale_scale_events_total[1h])
+            unless last_over_time(mapi_cloudscale_scale_events_total[1h] offset 1h))
+          or increase(mapi_cloudscale_scale_events_total[1h])
+        ))
+      record: mapi_cloudscale:scale_events:increase1h
+    - expr: |
+        round(sum by (namespace, machineset, direction, reason) (
+          (max_over_time(mapi_cloudscale_scale_failures_total[1h])
+            unless last_over_time(mapi_cloudscale_scale_failures_total[1h] offset 1h))
+          or increase(mapi_cloudscale_scale_failures_total[1h])
+        )) > 0
+      labels:
+        source: provider
+      record: mapi_cloudscale:scale_failures:increase1h
+    - expr: |
+        round(sum by (namespace, direction, reason) (
+          (max_over_time(cluster_autoscaler_skipped_scale_events_count[1h])
+            unless last_over_time(cluster_autoscaler_skipped_scale_events_count[1h] offset 1h))
+          or increase(cluster_autoscaler_skipped_scale_events_count[1h])
+        )) > 0
+      labels:
+        source: autoscaler_limit
+      record: mapi_cloudscale:scale_failures:increase1h
+    - expr: |
+        round(sum by (namespace, reason) (
+          (max_over_time(cluster_autoscaler_failed_scale_ups_total[1h])
+            unless last_over_time(cluster_autoscaler_failed_scale_ups_total[1h] offset 1h))
+          or increase(cluster_autoscaler_failed_scale_ups_total[1h])
+        )) > 0
+      labels:
+        direction: up
+        source: autoscaler
+      record: mapi_cloudscale:scale_failures:increase1h
+    - expr: |
+        max by (namespace) (mapi_cloudscale_machines_old_deletion_timestamp)
+        / clamp_min(max by (namespace) (mapi_cloudscale_objects{kind="Machine"}), 1)
+      record: mapi_cloudscale:old_deletions:ratio
+    - expr: sum by (namespace, machineset, flavor) (max without (instance, pod) (mapi_cloudscale_machines))
+      record: mapi_cloudscale:machines_by_set:sum
+    - expr: count by (namespace, flavor, autoscaled) (max without (instance, pod)
+        (mapi_cloudscale_machineset_info))
+      record: mapi_cloudscale:machinesets_by_flavor:count
+    - expr: |
+        sum by (namespace) (mapi_cloudscale:machines_by_set:sum unless on (namespace, machineset) mapi_cloudscale_machineset_info)
+        or 0 * max by (namespace) (mapi_cloudscale_objects{kind="Machine"})
+      record: mapi_cloudscale:machines_outside_sets:sum
+    - expr: |
+        (max(mapi_cloudscale_objects{kind="ClusterAutoscaler"}) > bool 0)
+        * (
+          (max(mapi_cloudscale_objects{kind="MachineAutoscaler"}) > bool 0)
+          * (
+            (sum(increase(cluster_autoscaler_scaled_up_nodes_total[7d])) or vector(0))
+            + (sum(increase(cluster_autoscaler_scaled_down_nodes_total[7d])) or vector(0))
+          ) == bool 0
+        )
+      record: mapi_cloudscale:autoscaler_unused:bool
+  - name: cloudscale-usage
+    rules:
+    - expr: max(mapi_cloudscale_objects{kind="Machine"})
+      record: mapi_cloudscale_usage:machines:count
+    - expr: max(mapi_cloudscale_objects{kind="MachineSet"})
+      record: mapi_cloudscale_usage:machinesets:count
+    - expr: max(mapi_cloudscale_objects{kind="MachineAutoscaler"})
+      record: mapi_cloudscale_usage:machineautoscalers:count
+    - expr: max(mapi_cloudscale_objects{kind="MachineHealthCheck"})
+      record: mapi_cloudscale_usage:machinehealthchecks:count
+    - expr: sum(cluster_autoscaler_scaled_up_nodes_total) or 0 * max(mapi_cloudscale_leader)
+      record: mapi_cloudscale_usage:autoscaler_scale_ups:sum
+    - expr: sum(cluster_autoscaler_scaled_down_nodes_total) or 0 * max(mapi_cloudscale_leader)
+      record: mapi_cloudscale_usage:autoscaler_scale_downs:sum
+    - expr: sum(max by (namespace, name) (mapi_machinehealthcheck_nodes_covered))
+        or 0 * max(mapi_cloudscale_leader)
+      record: mapi_cloudscale_usage:nodes_covered:sum
+    - expr: sum(mapi_machinehealthcheck_remediation_success_total) or 0 * max(mapi_cloudscale_leader)
+      record: mapi_cloudscale_usage:remediations:sum

@@ -1,0 +1,102 @@
+# Faults of the provider, its token or the cloud: one alert, however many MachineSets they hold up.
+#
+# The rules drop pod and instance, and look back a few minutes, so that a restart does not reset an alert.
+# An age is written N * 60 or N * 3600, which the end-to-end tests shorten like any other duration.
+groups:
+  - name: cloudscale-provider
+    rules:
+      # A standby keeps up at 1, so this asks for a leader.
+      - alert: CloudscaleProviderDown
+        expr: absent(mapi_cloudscale_leader == 1)
+        for: 5m
+        labels: {severity: warning, namespace: openshift-machine-api}
+        annotations:
+          summary: No cloudscale.ch Machine API provider is at work.
+          description: >-
+            No provider has reported itself leader for 5 minutes. It is not running, cannot take its Lease, runs with
+            -dry-run, or is not scraped. No Machine is created or deleted, and the provider's other alerts are blind.
+          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleProviderDown.md
+
+      # The ratio alone misses a long Retry-After, during which nothing is sent, and an outage of writes only. This
+      # fires before the alerts that it inhibits.
+      - alert: CloudscaleAPIFailing
+        expr: |
+          sum by (namespace) (rate(mapi_cloudscale_cloud_requests_total{outcome=~"throttled|server|malformed|timeout|network"}[3m]))
+            / sum by (namespace) (rate(mapi_cloudscale_cloud_requests_total[3m])) > 0.5
+          or max by (namespace) (
+            min_over_time(mapi_cloudscale_inventory_up[3m]) == 0
+            unless ignoring (access) min_over_time(mapi_cloudscale_token_healthy{access="read"}[3m]) == 0
+          )
+          or max by (namespace) (max_over_time(mapi_cloudscale_blocked{reason=~"cloud_unavailable|throttled"}[3m]))
+        for: 8m
+        labels: {severity: warning}
+        annotations:
+          summary: The cloudscale.ch API is failing or throttling the provider.
+          description: >-
+            Requests get no answer, a 5xx, a 429, or an answer that is not the API's. Running Machines are safe; creates
+            and deletes wait and resume by themselves.
+            {{ with query `max by (machineset) (mapi_cloudscale_blocked{reason=~"cloud_unavailable|throttled"})` }}Held up:{{ range sortByLabel "machineset" . }} {{ .Labels.machineset }}{{ end }}.{{ end }}
+          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleAPIFailing.md
+
+      - alert: CloudscaleCredentialsUnusable
+        expr: |
+          max by (namespace, reason) (
+            label_replace(min_over_time(mapi_cloudscale_token_healthy[3m]) == 0, "reason", "credentials", "", "")
+            or max_over_time(mapi_cloudscale_blocked{reason=~"credentials|project_unverified"}[3m])
+          )
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The cloudscale.ch API token cannot be used ({{ $labels.reason }}).
+          description: >-
+            {{ if eq $labels.reason "credentials" }}The token is revoked, wrong or read-only.{{ else }}The token does
+            not see this cluster's servers, and may be of another project.{{ end }} Running Machines are safe; creates
+            and deletes wait for a new token.
+            {{ with query `max by (machineset) (mapi_cloudscale_blocked{reason=~"credentials|project_unverified"})` }}Held up:{{ range sortByLabel "machineset" . }} {{ .Labels.machineset }}{{ end }}.{{ end }}
+          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleCredentialsUnusable.md
+
+      - alert: CloudscaleBreakerOpen
+        expr: max by (namespace) (max_over_time(mapi_cloudscale_breaker_open[3m])) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Many servers have vanished at once, and the provider waits for a person.
+          description: >-
+            At least three servers, and over 20% of the fleet, vanished within ten minutes, and the provider did not
+            delete them. No Machine is failed or replaced until someone confirms the loss.
+            {{ with query `max by (machineset) (mapi_cloudscale_blocked{reason=~"breaker"})` }}Held up:{{ range sortByLabel "machineset" . }} {{ .Labels.machineset }}{{ end }}.{{ end }}
+          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleBreakerOpen.md
+
+      - alert: CloudscaleWritesFrozen
+        expr: max by (namespace) (max_over_time(mapi_cloudscale_cloud_writes_frozen[3m])) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Writes to cloudscale.ch are frozen.
+          description: >-
+            Someone has set the freeze annotation on ConfigMap machine-api-provider-cloudscale-state. No server is
+            created, changed or deleted until it is removed.
+            {{ with query `max by (machineset) (mapi_cloudscale_blocked{reason=~"frozen"})` }}Held up:{{ range sortByLabel "machineset" . }} {{ .Labels.machineset }}{{ end }}.{{ end }}
+          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleWritesFrozen.md
+
+      - alert: CloudscaleStrayServers
+        expr: max by (namespace, kind) (max_over_time(mapi_cloudscale_orphaned_resources[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The cloud holds a {{ $labels.kind }} of this cluster that no Machine accounts for.
+          description: >-
+            Stray resources of the kind {{ $labels.kind }}: {{ $value }}. The provider never deletes a stray server, and
+            it is billed until someone does.
+          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleStrayServers.md
+
+      - alert: CloudscaleSweepStale
+        expr: max by (namespace) (mapi_cloudscale_sweep_age_seconds) > 5 * 60
+        for: 9m
+        labels: {severity: warning}
+        annotations:
+          summary: The sweep for stray servers does not complete.
+          description: >-
+            No sweep has covered every project for {{ $value | humanizeDuration }}, so a leaked server would go
+            unnoticed.
+          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleSweepStale.md
