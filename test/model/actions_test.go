@@ -196,9 +196,10 @@ func (w *world) toggleFreeze() {
 	w.annotateSwitches(safety.FreezeAnnotation, fmt.Sprint(w.frozen))
 }
 
+// injectFault keeps a late create, with the lag of lists, within the settle window: no guarantee reaches beyond.
 func (w *world) injectFault() {
 	shapes := map[string]cloudsim.Fault{
-		"lost reply": cloudsim.LostReply(), "late effect": {EffectDelay: 4 * time.Minute}, "500 after the effect": {Status: 500, AfterEffect: true},
+		"lost reply": cloudsim.LostReply(), "late effect": {EffectDelay: 3 * time.Minute}, "500 after the effect": {Status: 500, AfterEffect: true},
 		"truncated after the effect": {Body: `{"uuid`, AfterEffect: true}, "503": cloudsim.Unavailable(), "429": cloudsim.TooManyRequests(0),
 		"proxy 404": cloudsim.HTMLPage(404), "null": cloudsim.NullBody(), "echo": {EchoRequest: true},
 	}
