@@ -32,10 +32,11 @@ func (w *world) actions() map[string]func(*rapid.T) {
 		do     func()
 	}{
 		{"work", 4, w.runDue}, {"wait", 3, w.wait}, {"one pass", 2, w.onePass},
-		{"scale up", 4, w.scaleUp}, {"scale down", 2, w.scaleDown}, {"edit spec", 1, w.editSpec}, {"Node joins", 1, w.join},
+		{"scale up", 2, func() { w.scaleUp() }}, {"scale down", 2, w.scaleDown}, {"edit spec", 1, w.editSpec}, {"Node joins", 1, w.join},
 		{"swap token", 2, w.swapToken}, {"by hand", 2, w.changeByHand}, {"force release", 1, w.forceRelease}, {"freeze", 1, w.toggleFreeze},
 		{"API fault", 3, w.injectFault}, {"quota", 1, w.setQuota}, {"mend", 2, w.mendTheCloud},
-		{"stale cache", 1, w.toggleStaleCache}, {"crash", 3, w.crash}, {"second leader", 2, w.overlapLeaders},
+		{"stale cache", 1, w.toggleStaleCache}, {"crash", 2, func() { w.crash(w.pick(anyMachine)) }}, {"second leader", 1, func() { w.overlapLeaders(w.pick(anyMachine)) }},
+		{"troubled create", 4, w.troubledCreate},
 	} {
 		for i := range action.weight {
 			actions[fmt.Sprintf("%s (%d)", action.name, i)] = func(*rapid.T) { action.do() }
@@ -74,9 +75,9 @@ func (w *world) wait() {
 func (w *world) onePass() { w.pass(w.pick(anyMachine)) }
 
 // scaleUp takes the new Machine as far as the pass that creates, so that the next mishap meets that one.
-func (w *world) scaleUp() {
+func (w *world) scaleUp() *record {
 	if len(w.stored) >= mostMachines {
-		return
+		return nil
 	}
 	spec, kind := baseSpec(), choose(w, "kind", "plain", "grouped", "grouped", "public", "tagged", "unknown flavor", "control plane")
 	switch kind {
@@ -96,6 +97,29 @@ func (w *world) scaleUp() {
 	}
 	w.pass(r)
 	w.pass(r)
+	return r
+}
+
+// troubledCreate aims a mishap at a create that would go out. Left to chance, an earlier fault mostly stops it.
+func (w *world) troubledCreate() {
+	w.mendTheCloud()
+	w.advance(tick)
+	r := w.scaleUp()
+	if r == nil {
+		return
+	}
+	switch choose(w, "mishap", "fault", "second leader", "crash") {
+	case "fault":
+		w.cloud.Inject(faultShapes[choose(w, "fault", "late effect", "lost reply", "truncated after the effect")].On(postServer).Once())
+		w.pass(r)
+	case "second leader":
+		w.overlapLeaders(r)
+	default:
+		w.crash(r)
+	}
+	if choose(w, "goes on", true, true, false) {
+		w.runDue()
+	}
 }
 
 func (w *world) scaleDown() {
@@ -137,6 +161,9 @@ func (w *world) join() {
 
 func (w *world) swapToken() {
 	w.setSecret("token", "token", choose(w, "token", foreignToken, rotatedToken, firstToken, readOnlyToken, revokedToken, ""))
+	if choose(w, "goes on", true, false) {
+		w.runDue()
+	}
 }
 
 // changeByHand touches only a server that is on record. One that loses its tags or drops out of the
@@ -196,15 +223,16 @@ func (w *world) toggleFreeze() {
 	w.annotateSwitches(safety.FreezeAnnotation, fmt.Sprint(w.frozen))
 }
 
-// injectFault keeps a late create, with the lag of lists, within the settle window: no guarantee reaches beyond.
+// faultShapes keeps a late create, with the lag of lists, within the settle window: no guarantee reaches beyond.
+var faultShapes = map[string]cloudsim.Fault{
+	"lost reply": cloudsim.LostReply(), "late effect": {EffectDelay: 3 * time.Minute}, "500 after the effect": {Status: 500, AfterEffect: true},
+	"truncated after the effect": {Body: `{"uuid`, AfterEffect: true}, "503": cloudsim.Unavailable(), "429": cloudsim.TooManyRequests(0),
+	"proxy 404": cloudsim.HTMLPage(404), "null": cloudsim.NullBody(), "echo": {EchoRequest: true},
+}
+
 func (w *world) injectFault() {
-	shapes := map[string]cloudsim.Fault{
-		"lost reply": cloudsim.LostReply(), "late effect": {EffectDelay: 3 * time.Minute}, "500 after the effect": {Status: 500, AfterEffect: true},
-		"truncated after the effect": {Body: `{"uuid`, AfterEffect: true}, "503": cloudsim.Unavailable(), "429": cloudsim.TooManyRequests(0),
-		"proxy 404": cloudsim.HTMLPage(404), "null": cloudsim.NullBody(), "echo": {EchoRequest: true},
-	}
-	shape := choose(w, "fault", slices.Sorted(maps.Keys(shapes))...)
-	fault := shapes[shape]
+	shape := choose(w, "fault", slices.Sorted(maps.Keys(faultShapes))...)
+	fault := faultShapes[shape]
 	fault.Route = choose(w, "route", postServer, postServer, "", "GET /v1/servers", "GET /v1/servers/{uuid}", "DELETE /v1/servers/{uuid}", "POST /v1/server-groups")
 	if shape == "late effect" {
 		// A tag change that lands minutes late undoes later ones, which no client can prevent.
@@ -240,8 +268,7 @@ func (w *world) toggleStaleCache() {
 }
 
 // crash ends the process before or after one of the calls of a pass, or else after the pass.
-func (w *world) crash() {
-	r := w.pick(anyMachine)
+func (w *world) crash(r *record) {
 	w.provider.mu.Lock()
 	w.provider.fuse = rapid.IntRange(1, 20).Draw(w.t, "moment")
 	w.provider.mu.Unlock()
@@ -253,8 +280,8 @@ func (w *world) crash() {
 
 // overlapLeaders gives a second process a pass on the same Machine, while the first one's create is on
 // its way if it sends one. The second's cache is from before that pass, or current.
-func (w *world) overlapLeaders() {
-	r, second, current := w.pick(anyMachine), w.startProcess(), choose(w, "current cache", false, true)
+func (w *world) overlapLeaders(r *record) {
+	second, current := w.startProcess(), choose(w, "current cache", false, true)
 	interlope := func() {
 		if current {
 			w.observe()

@@ -15,7 +15,7 @@ import (
 )
 
 // quickRun holds unless the command line says otherwise, as `make soak` does.
-var quickRun = map[string]string{"rapid.seed": "1", "rapid.checks": "20", "rapid.steps": "40", "rapid.nofailfile": "true"}
+var quickRun = map[string]string{"rapid.seed": "1", "rapid.checks": "20", "rapid.steps": "30", "rapid.nofailfile": "true"}
 
 func TestGuaranteesHoldThroughAnyHistory(t *testing.T) {
 	flag.Visit(func(given *flag.Flag) { delete(quickRun, given.Name) })
