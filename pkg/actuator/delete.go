@@ -77,13 +77,11 @@ func (p *pass) removeServers(ctx context.Context) error {
 			return withSource(found.Source, err)
 		}
 	}
-	if p.status.Attempt != nil {
-		if !settled {
-			return p.outcomeUnknown(nil)
-		}
-		p.closeAttempt()
+	if p.status.Attempt != nil && !settled {
+		return p.outcomeUnknown(nil)
 	}
-	return p.release(ctx)
+	// No attempt can open on a deleting Machine, so the proof holds for any later version of it.
+	return p.insist(ctx, func() error { return p.release(ctx) })
 }
 
 // lookBeforeDelete always reads afresh: a drain can take hours, and tags can change meanwhile.
@@ -169,7 +167,8 @@ func (p *pass) stillRemoving() error {
 }
 
 func (p *pass) release(ctx context.Context) error {
-	deleted := p.status.Timeline.DeleteRequested != nil
+	deleted := p.status.Timeline.DeleteRequested != nil && p.status.Timeline.Released == nil
+	p.closeAttempt()
 	p.stamp(&p.status.Timeline.Released)
 	p.setCondition(conditions.TrueCondition(machines.CloudReconciled))
 	if deleted {

@@ -142,7 +142,7 @@ func (p *pass) lockedPatch() client.Patch {
 }
 
 // insist applies a change and stores it, on the latest Machine if this one is out of date. It is for the
-// result of a create, which a later pass could not learn as surely.
+// result of a cloud write, which a later pass could not learn as surely or as cheaply.
 func (p *pass) insist(ctx context.Context, change func() error) error {
 	err := change()
 	for try := 0; fault.Is(err, fault.Conflict) && try < conflictRetries; try++ {

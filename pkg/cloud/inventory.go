@@ -64,9 +64,10 @@ func (i *Inventory) Failure() error {
 // Run keeps the inventory current until the context ends.
 func (i *Inventory) Run(ctx context.Context) {
 	for ctx.Err() == nil {
-		pause := i.untilDue()
+		pause, latest := i.untilDue()
 		if pause <= 0 {
-			_, _ = i.Since(ctx, time.Now()) // The failure is kept, and reaches every reader.
+			// Any later list will do, one under way too. A failure is kept, and reaches every reader.
+			_, _ = i.Since(ctx, latest)
 			pause = i.options.ListSpacing / 2
 		}
 		timer := i.clock.NewTimer(pause)
@@ -80,13 +81,14 @@ func (i *Inventory) Run(ctx context.Context) {
 }
 
 // untilDue polls quickly while one of our servers is changing, and ever more slowly the longer nothing
-// has happened, so that a server which hangs in that state costs no more than a fleet at rest.
-func (i *Inventory) untilDue() time.Duration {
+// has happened, so that a server which hangs in that state costs no more than a fleet at rest. It
+// also returns when the latest list began.
+func (i *Inventory) untilDue() (time.Duration, time.Time) {
 	i.mu.Lock()
-	servers, loadedAt, failed, retryAt := i.items, i.loadedAt, i.failure != nil, i.retryAt
+	servers, began, loadedAt, failed, retryAt := i.items, i.began, i.loadedAt, i.failure != nil, i.retryAt
 	i.mu.Unlock()
 	if failed {
-		return retryAt.Sub(i.clock.Now())
+		return retryAt.Sub(i.clock.Now()), began
 	}
 	interval := i.options.InventoryInterval
 	for _, server := range servers {
@@ -97,7 +99,7 @@ func (i *Inventory) untilDue() time.Duration {
 			break
 		}
 	}
-	return interval - i.clock.Since(loadedAt)
+	return interval - i.clock.Since(loadedAt), began
 }
 
 func (i *Inventory) learn(uuid string, server *Server) {
