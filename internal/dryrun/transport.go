@@ -48,6 +48,8 @@ func (t roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 	case http.MethodPatch:
 		read := request.Clone(request.Context())
 		read.Method, read.Body, read.GetBody, read.ContentLength, read.URL.RawQuery = http.MethodGet, nil, nil, 0, ""
+		// The object itself gives the same answer as its status, which takes a right of its own to read.
+		read.URL.Path, read.URL.RawPath = strings.TrimSuffix(read.URL.Path, "/status"), ""
 		return t.next.RoundTrip(read)
 	case http.MethodDelete:
 		return answer(request, "application/json", []byte(success)), nil
