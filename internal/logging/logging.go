@@ -3,8 +3,7 @@ package logging
 
 import (
 	"errors"
-	"slices"
-	"strings"
+	"regexp"
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
@@ -20,8 +19,10 @@ const (
 	chatter = 2
 )
 
-// routine are parts of upstream's error lines that report waiting, or a fault already logged with its Machine.
-var routine = []string{"the object has been modified", "requeue in:", "failed to check if machine exists", "the Machine is gone"}
+// routine matches upstream's error lines that report waiting, a Machine that has just gone, or a fault
+// already logged with its Machine.
+var routine = regexp.MustCompile(`the object has been modified|requeue in:|failed to check if machine exists|the Machine is gone|` +
+	`machines\.machine\.openshift\.io "[^"]+" not found`)
 
 // Install makes the logger that of controller-runtime and of klog.
 func Install(logger logr.Logger) logr.Logger {
@@ -51,7 +52,7 @@ func (s sink) Error(err error, message string, keysAndValues ...any) {
 		text += err.Error()
 	}
 	_, classified := errors.AsType[*fault.Error](err)
-	if classified && message == "Reconciler error" || slices.ContainsFunc(routine, func(part string) bool { return strings.Contains(text, part) }) {
+	if classified && message == "Reconciler error" || routine.MatchString(text) {
 		s.base.V(chatter).Info(message, append(keysAndValues, "error", err)...)
 		return
 	}
