@@ -86,15 +86,28 @@ func (s *Switches) PermitFailing(ctx context.Context, lost Loss) error {
 	if err != nil {
 		return err
 	}
-	l, now := ledgerOf(configMap), metav1.NewTime(s.clock.Now())
+	l := ledgerOf(configMap)
+	if l.weigh(lost, metav1.NewTime(s.clock.Now())) {
+		if err := s.write(ctx, configMap, l); err != nil {
+			return err
+		}
+	}
 	if l.TrippedAt != nil {
 		return openError(lost.Namespace)
+	}
+	return nil
+}
+
+// weigh enters the loss, or trips the breaker, and reports whether that is to be stored.
+func (l *ledger) weigh(lost Loss, now metav1.Time) (changed bool) {
+	if l.TrippedAt != nil {
+		return false
 	}
 	if l.ConfirmedAt == nil || now.Sub(l.ConfirmedAt.Time) > tripWindow {
 		l.Confirmed, l.ConfirmedAt = nil, nil
 	}
 	if slices.Contains(l.Confirmed, lost.Machine) {
-		return nil
+		return false
 	}
 
 	maps.DeleteFunc(l.Failed, func(_ types.UID, earlier loss) bool { return now.Sub(earlier.At.Time) > tripWindow })
@@ -105,16 +118,13 @@ func (s *Switches) PermitFailing(ctx context.Context, lost Loss) error {
 	}
 	if len(vanished) >= tripCount && len(vanished)*100 > fleet*tripPercent {
 		l.TrippedAt, l.Held = &now, sets.List(missing)
-		if err := s.write(ctx, configMap, l); err != nil {
-			return err
-		}
-		return openError(lost.Namespace)
+		return true
 	}
 	if l.Failed == nil {
 		l.Failed = map[types.UID]loss{}
 	}
 	l.Failed[lost.Machine] = loss{At: now, Fleet: fleet}
-	return s.write(ctx, configMap, l)
+	return true
 }
 
 // TakeConfirmation acts on the confirming annotation and removes it, so that it covers the servers
