@@ -66,7 +66,8 @@ func (p *pass) conclude(ctx context.Context, result error) error {
 		p.setCondition(conditions.TrueCondition(machines.CloudReconciled))
 	case class == fault.Conflict, ctx.Err() != nil:
 		return result
-	case class == fault.Queued && p.age() < queuePatience*p.options.RetryInterval:
+	case class == fault.Queued && (p.age() < queuePatience*p.options.RetryInterval || machines.Blocked(p.machine) != nil):
+		// A wait for its turn must not hide the fault that the Machine is about to retry.
 	default:
 		p.block(fault.Of(result))
 	}
