@@ -134,7 +134,7 @@ func TestCapacityFollowsTheSpecAndThenRests(t *testing.T) {
 	capacityWait(s, "app", want)
 
 	patches := func() []cluster.APIRequest {
-		return slices.DeleteFunc(s.Proxy.Writes(), func(r cluster.APIRequest) bool { return r.Resource != "machinesets" })
+		return slices.DeleteFunc(s.Proxy.Writes(), func(r cluster.APIRequest) bool { return r.Resource != "machinesets" || r.Subresource != "" })
 	}
 	s.Provider.Kill()
 	before := len(patches())

@@ -42,11 +42,11 @@ func installFind[T any](t testing.TB, objects []*unstructured.Unstructured, kind
 	return typed
 }
 
-// installPort returns the number of the pod's port of that name, or 0.
-func installPort(pod corev1.PodTemplateSpec, name intstr.IntOrString) int32 {
+// installPort returns the number of the pod's port of that name or number, or 0.
+func installPort(pod corev1.PodTemplateSpec, target intstr.IntOrString) int32 {
 	for _, container := range pod.Spec.Containers {
 		for _, port := range container.Ports {
-			if port.Name == name.StrVal {
+			if port.Name == target.StrVal || port.ContainerPort == target.IntVal {
 				return port.ContainerPort
 			}
 		}
@@ -153,7 +153,7 @@ func installRequireWiring(t *testing.T, s *scenario.Scenario, pod corev1.PodTemp
 			assert.Equal(t, ptr.To(true), volume.ConfigMap.Optional, volume.Name)
 		}
 	}
-	assert.Subset(t, mounted, requested)
+	assert.ElementsMatch(t, requested, mounted)
 }
 
 func installScrape(config *rest.Config, bundle []byte, provider *cluster.Provider) (status int, body string, err error) {

@@ -181,7 +181,7 @@ func TestSwapFromAPPUiOsProviderAndBack(t *testing.T) {
 	assert.Equal(t, servers, s.Project.Servers())
 	assert.Equal(t, groups, s.Project.ServerGroups())
 	assert.Equal(t, companions.Generation, companionsWait(s, "").Generation, "a new generation restarts the companion controllers")
-	assert.Empty(t, warningsOf(s, "worker"))
+	assert.Empty(t, preflightEvents(s, "worker"))
 
 	// What we make from here on must be just as good to the old provider.
 	s.Scale("worker", 5)
@@ -196,13 +196,18 @@ func TestSwapFromAPPUiOsProviderAndBack(t *testing.T) {
 	assert.NotEqual(t, group.UUID, second.UUID)
 	assert.Equal(t, []string{swapGroupKey, swapGroupKey, "lpg1"}, []string{second.Name, second.Tags[scenario.AntiAffinityTag], second.Zone})
 
-	// The rollback.
+	// The rollback, with its page's check for Machines that are not at rest.
+	s.WaitUntil("every Machine to be at rest", func() bool { return s.RunDocumented("swap.md", "deletionTimestamp") == "" })
 	assert.Zero(t, s.StopProvider())
 	code, err := keeper.Stop(s.Ctx)
 	require.NoError(t, err)
 	assert.Zero(t, code)
 	assert.Empty(t, swapHolder(s, companionsLease), "released")
 	assert.NotContains(t, []string{"", swapOldPod}, swapHolder(s, leaseName), "left to run out")
+	s.RunDocumented("swap.md", "gpu-count")
+	var set machinev1.MachineSet
+	s.Get("worker", &set)
+	assert.Equal(t, capacity, set.Annotations)
 	assert.Equal(t, companions.Generation, companionsApplyAsAPPUiO(s).Generation)
 	tags := scenario.IdentityTags(made)
 	tags["team"] = "web"
@@ -219,4 +224,7 @@ func TestSwapFromAPPUiOsProviderAndBack(t *testing.T) {
 		assert.Equal(t, scenario.Running, scenario.Phase(s.Machine(name)), name)
 		requireNever(t, s, name, scenario.Failed)
 	}
+	master := s.Name("master")
+	s.DeleteMachine(master)
+	assert.Contains(t, s.RunDocumented("swap.md", "deletionTimestamp"), master)
 }

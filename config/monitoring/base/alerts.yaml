@@ -360,3 +360,32 @@ spec:
       for: 9m
       labels:
         severity: warning
+  - name: cloudscale-readiness
+    rules:
+    - alert: CloudscaleMachineSetPreflightFailing
+      annotations:
+        description: Its next scale-up, or the replacement of one of its Machines,
+          would fail. Running Machines are safe. The set's PreflightFailed event and
+          "oc cloudscale doctor" name the field.
+        runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleMachineSetPreflightFailing.md
+        summary: MachineSet {{ $labels.machineset }} could not make a server ({{ $labels.check
+          }}).
+      expr: max by (namespace, machineset, check) (max_over_time(mapi_cloudscale_machineset_preflight_problems[5m]))
+        > 0
+      for: 10m
+      labels:
+        severity: warning
+    - alert: CloudscaleCompanionsUnhealthy
+      annotations:
+        description: '{{ if eq $labels.check "available" }}Deployment appuio-machine-api-controllers
+          has no ready pod. No MachineSet scales, no new Machine reaches Running,
+          and no unhealthy Node is replaced.{{ else }}Deployment appuio-machine-api-controllers
+          cannot be brought in line with the OpenShift release.{{ end }}'
+        runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleCompanionsUnhealthy.md
+        summary: The MachineSet, nodelink and health-check controllers are not {{
+          $labels.check }}.
+      expr: min by (namespace, check) (min_over_time(mapi_cloudscale_companions_healthy[3m]))
+        == 0
+      for: 15m
+      labels:
+        severity: warning

@@ -834,6 +834,71 @@ data:
           ],
           "showTitle": true,
           "title": "Cloud inventory of this cluster"
+        },
+        {
+          "collapse": false,
+          "panels": [
+            {
+              "description": "",
+              "id": 33,
+              "legend": {
+                "show": true
+              },
+              "span": 6,
+              "stack": false,
+              "targets": [
+                {
+                  "expr": "sum by (machineset, check) (mapi_cloudscale_machineset_preflight_problems)",
+                  "instant": false,
+                  "legendFormat": "{{machineset}} {{check}}",
+                  "refId": "A"
+                }
+              ],
+              "title": "Preflight problems by MachineSet",
+              "type": "graph",
+              "yaxes": [
+                {
+                  "format": "short",
+                  "min": 0
+                },
+                {
+                  "format": "short",
+                  "show": false
+                }
+              ]
+            },
+            {
+              "description": "",
+              "id": 34,
+              "legend": {
+                "show": true
+              },
+              "span": 6,
+              "stack": false,
+              "targets": [
+                {
+                  "expr": "min by (check) (mapi_cloudscale_companions_healthy)",
+                  "instant": false,
+                  "legendFormat": "{{check}}",
+                  "refId": "A"
+                }
+              ],
+              "title": "Companion controllers healthy",
+              "type": "graph",
+              "yaxes": [
+                {
+                  "format": "short",
+                  "min": 0
+                },
+                {
+                  "format": "short",
+                  "show": false
+                }
+              ]
+            }
+          ],
+          "showTitle": true,
+          "title": "Ready to scale"
         }
       ],
       "schemaVersion": 14,

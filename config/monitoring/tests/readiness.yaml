@@ -1,0 +1,44 @@
+rule_files: [../rules/readiness.yaml]
+evaluation_interval: 1m
+tests:
+  - name: a broken set stays reported across a change of leader
+    input_series:
+      - series: 'mapi_cloudscale_machineset_preflight_problems{namespace="openshift-machine-api", pod="a", machineset="gpu", check="image"}'
+        values: _ _ 1x4 stale
+      - series: 'mapi_cloudscale_machineset_preflight_problems{namespace="openshift-machine-api", pod="b", machineset="gpu", check="image"}'
+        values: _x8 1x7 stale
+    promql_expr_test:
+      - {eval_time: 1m, expr: 'ALERTS{alertname="CloudscaleMachineSetPreflightFailing"}', exp_samples: []}
+      - {eval_time: 11m, expr: 'ALERTS{alertname="CloudscaleMachineSetPreflightFailing"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleMachineSetPreflightFailing", alertstate="pending", namespace="openshift-machine-api", severity="warning", machineset="gpu", check="image"}'}]}
+      - {eval_time: 12m, expr: 'ALERTS{alertname="CloudscaleMachineSetPreflightFailing"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleMachineSetPreflightFailing", alertstate="firing", namespace="openshift-machine-api", severity="warning", machineset="gpu", check="image"}'}]}
+      - {eval_time: 22m, expr: 'ALERTS{alertname="CloudscaleMachineSetPreflightFailing"}', exp_samples: []}
+
+  - name: a typo that is mended at once
+    input_series:
+      - series: 'mapi_cloudscale_machineset_preflight_problems{namespace="openshift-machine-api", pod="a", machineset="gpu", check="image"}'
+        values: 1 1 1 stale
+    promql_expr_test:
+      - {eval_time: 10m, expr: 'ALERTS{alertname="CloudscaleMachineSetPreflightFailing"}', exp_samples: []}
+
+  - name: the companions have no pod
+    input_series:
+      - series: 'mapi_cloudscale_companions_healthy{namespace="openshift-machine-api", pod="a", check="applied"}'
+        values: 1x30
+      - series: 'mapi_cloudscale_companions_healthy{namespace="openshift-machine-api", pod="a", check="available"}'
+        values: 1 1 0x17 1x10
+    promql_expr_test:
+      - {eval_time: 1m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy"}', exp_samples: []}
+      - {eval_time: 16m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy", alertstate="pending", namespace="openshift-machine-api", severity="warning", check="available"}'}]}
+      - {eval_time: 17m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy", alertstate="firing", namespace="openshift-machine-api", severity="warning", check="available"}'}]}
+      - {eval_time: 24m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy"}', exp_samples: []}
+
+  - name: their pod moves to another node
+    input_series:
+      - series: 'mapi_cloudscale_companions_healthy{namespace="openshift-machine-api", pod="a", check="available"}'
+        values: 0x7 1x12
+    promql_expr_test:
+      - {eval_time: 15m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy"}', exp_samples: []}
