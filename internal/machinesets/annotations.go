@@ -1,0 +1,91 @@
+package machinesets
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// longestValue is far above any real setting, and keeps messages that quote one short.
+const longestValue = 256
+
+// Annotations reads the settings of a feature, and collects what is wrong with them.
+type Annotations struct {
+	unread   map[string]string
+	problems []string
+}
+
+// Read returns the feature's annotations on the set.
+func (f Feature) Read(set metav1.Object) *Annotations {
+	unread := maps.Clone(set.GetAnnotations())
+	maps.DeleteFunc(unread, func(key, _ string) bool { return !strings.HasPrefix(key, string(f)) })
+	return &Annotations{unread: unread}
+}
+
+// Reject records a problem.
+func (a *Annotations) Reject(key, format string, args ...any) {
+	a.problems = append(a.problems, "annotation "+key+" "+fmt.Sprintf(format, args...))
+}
+
+// Ignore marks an annotation as known.
+func (a *Annotations) Ignore(key string) { delete(a.unread, key) }
+
+// Text returns the value without space around it, and whether there is one. An empty value is a problem:
+// a template that failed to fill it in must not lift a restriction.
+func (a *Annotations) Text(key string) (string, bool) {
+	value, set := a.unread[key]
+	a.Ignore(key)
+	switch value = strings.TrimSpace(value); {
+	case set && value == "":
+		a.Reject(key, "is empty: give a value or remove it")
+	case len(value) > longestValue:
+		a.Reject(key, "is longer than %d characters", longestValue)
+	default:
+		return value, set
+	}
+	return "", false
+}
+
+// Number returns a whole number from 1 to most, or the fallback.
+func (a *Annotations) Number(key string, fallback, most int) int {
+	text, set := a.Text(key)
+	number, err := strconv.Atoi(text)
+	if err == nil && number >= 1 && number <= most {
+		return number
+	}
+	if set {
+		a.Reject(key, "must be a whole number from 1 to %d, not %q", most, text)
+	}
+	return fallback
+}
+
+// Duration returns a duration of at least a second, or the fallback.
+func (a *Annotations) Duration(key string, fallback time.Duration) time.Duration {
+	text, set := a.Text(key)
+	duration, err := time.ParseDuration(text)
+	if err == nil && duration >= time.Second {
+		return duration
+	}
+	if set {
+		a.Reject(key, "must be a duration of a second or more, such as 45m or 4h, not %q", text)
+	}
+	return fallback
+}
+
+// Err returns all problems. An annotation that nobody read is one, as it is probably a misspelt restriction.
+func (a *Annotations) Err() error {
+	for _, key := range slices.Sorted(maps.Keys(a.unread)) {
+		a.Ignore(key)
+		a.Reject(key, "is unknown")
+	}
+	if len(a.problems) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(a.problems, "; "))
+}

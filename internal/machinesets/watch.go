@@ -1,0 +1,98 @@
+// Package machinesets holds what the controllers that work set by set have in common.
+package machinesets
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+)
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Debounced asks for a pass over an object's set after the delay, so that all events until then share it.
+// setOf sees the object before and after each change, and may decline.
+func Debounced(delay time.Duration, setOf func(context.Context, client.Object) (name string, wanted bool)) handler.EventHandler {
+	add := func(ctx context.Context, requests queue, objects ...client.Object) {
+		for _, object := range objects {
+			if name, wanted := setOf(ctx, object); wanted {
+				requests.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: name}}, delay)
+			}
+		}
+	}
+	return handler.Funcs{
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { add(ctx, q, e.Object) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { add(ctx, q, e.ObjectOld, e.ObjectNew) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { add(ctx, q, e.Object) },
+	}
+}
+
+// Of returns the set that owns the Machine or that it was taken out of, or nothing.
+func Of(machine metav1.Object) string {
+	var owner string
+	if ref := metav1.GetControllerOfNoCopy(machine); ref != nil && ref.Kind == "MachineSet" {
+		owner = ref.Name
+	}
+	return cmp.Or(machine.GetAnnotations()[machines.TakenOutAnnotation], owner)
+}
+
+// Machines returns the Machines of which Of gives the key's name, oldest first. They are shared: never change one.
+func Machines(ctx context.Context, reader client.Reader, key client.ObjectKey) ([]*machinev1.Machine, error) {
+	fleet, err := machines.List(ctx, reader, key.Namespace)
+	var found []*machinev1.Machine
+	for i := range fleet {
+		if Of(&fleet[i]) == key.Name {
+			found = append(found, &fleet[i])
+		}
+	}
+	slices.SortFunc(found, func(a, b *machinev1.Machine) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+	return found, err
+}
+
+// Get returns the set, or nil if there is none.
+func Get(ctx context.Context, reader client.Reader, key client.ObjectKey) (*machinev1.MachineSet, error) {
+	if key.Name == "" {
+		return nil, nil
+	}
+	set := &machinev1.MachineSet{}
+	if err := reader.Get(ctx, key, set); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("reading MachineSet %s: %w", key.Name, err)
+	} else if err != nil {
+		return nil, nil
+	}
+	return set, nil
+}
+
+// Feature is the common start of the annotations with which a set opts in to something.
+type Feature string
+
+// Mentioned reports whether the object has any annotation of the feature.
+func (f Feature) Mentioned(set metav1.Object) bool {
+	for key := range set.GetAnnotations() {
+		if strings.HasPrefix(key, string(f)) {
+			return true
+		}
+	}
+	return false
+}
+
+// MentionedBySetOf is Mentioned for the set of a Machine. It reads one object of the cache.
+func (f Feature) MentionedBySetOf(ctx context.Context, cache client.Reader, machine client.Object) bool {
+	var set machinev1.MachineSet
+	key := client.ObjectKey{Namespace: machine.GetNamespace(), Name: Of(machine)}
+	return key.Name != "" && cache.Get(ctx, key, &set, client.UnsafeDisableDeepCopy) == nil && f.Mentioned(&set)
+}
