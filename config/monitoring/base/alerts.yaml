@@ -9,6 +9,32 @@ metadata:
   namespace: openshift-machine-api
 spec:
   groups:
+  - name: cloudscale-host-exporters
+    rules:
+    - alert: CloudscaleHostExporterDown
+      annotations:
+        description: Prometheus has had no figures from host {{ $labels.node }} of
+          MachineSet {{ $labels.machineset }} for 30 minutes. The exporter is not
+          running, or a firewall or a certificate is in the way.
+        runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleHostExporterDown.md
+        summary: The exporter on {{ $labels.node }} cannot be scraped.
+      expr: max by (namespace, machineset, node) (label_replace(up{job="machine-host-exporter"},
+        "node", "$1", "instance", "(.*)")) == 0
+      for: 30m
+      labels:
+        severity: warning
+    - alert: CloudscaleHostExporterMisconfigured
+      annotations:
+        description: MachineSet {{ $labels.machineset }} asks for its hosts to be
+          scraped, and the provider cannot arrange it. The set's HostExporter condition
+          gives the cause.
+        runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleHostExporterMisconfigured.md
+        summary: Prometheus is not told of every host of MachineSet {{ $labels.machineset
+          }}.
+      expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_host_exporter_state{state!="Published"}[5m]))
+      for: 10m
+      labels:
+        severity: warning
   - name: cloudscale-machines
     rules:
     - alert: CloudscaleQuotaExceeded
@@ -387,5 +413,62 @@ spec:
       expr: min by (namespace, check) (min_over_time(mapi_cloudscale_companions_healthy[3m]))
         == 0
       for: 15m
+      labels:
+        severity: warning
+  - name: cloudscale-rollout
+    rules:
+    - alert: CloudscaleMachinesOutdated
+      annotations:
+        description: For a day, Machines of MachineSet {{ $labels.machineset }} have
+          not been what its template asks for, and nothing is replacing them. The
+          Drifted condition of each names the fields.
+        runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleMachinesOutdated.md
+        summary: MachineSet {{ $labels.machineset }} has Machines that differ from
+          its template.
+      expr: |
+        max by (namespace, machineset) (max_over_time(mapi_cloudscale_machineset_outdated_machines[5m])) > 0
+        unless on (namespace, machineset) max_over_time(mapi_cloudscale_rollout_state{state=~"Replacing|OutsideWindow"}[5m])
+      for: 24h
+      labels:
+        severity: info
+    - alert: CloudscaleRolloutHalted
+      annotations:
+        description: A new Machine of MachineSet {{ $labels.machineset }} failed,
+          so the old ones stay. A scale-up or a health check would use the same template.
+          The set's RollingReplacement condition gives the cause.
+        runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleRolloutHalted.md
+        summary: The rolling replacement of MachineSet {{ $labels.machineset }} has
+          halted.
+      expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_rollout_state{state="Halted"}[5m]))
+      for: 1m
+      labels:
+        severity: warning
+    - alert: CloudscaleRolloutBlocked
+      annotations:
+        description: An annotation, the template or the selector of MachineSet {{
+          $labels.machineset }} is wrong, it holds control-plane Machines, or the
+          API server refuses a step. The set's RollingReplacement condition says which.
+        runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleRolloutBlocked.md
+        summary: The rolling replacement of MachineSet {{ $labels.machineset }} cannot
+          work.
+      expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_rollout_state{state=~"Invalid|Blocked"}[5m]))
+      for: 10m
+      labels:
+        severity: warning
+    - alert: CloudscaleRolloutStalled
+      annotations:
+        description: For three hours, MachineSet {{ $labels.machineset }} has been
+          waiting, or has had a Machine out of the set, where it is billed beside
+          its replacement and has no health check.
+        runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleRolloutStalled.md
+        summary: The rolling replacement of MachineSet {{ $labels.machineset }} makes
+          no progress.
+      expr: |
+        group by (namespace, machineset) (
+          max_over_time(mapi_cloudscale_rollout_taken_out_timestamp_seconds[5m])
+          or max_over_time(mapi_cloudscale_rollout_state{state=~"Waiting|Held"}[5m])
+        )
+        unless on (namespace, machineset) increase(mapi_cloudscale_rollout_steps_total{step="replaced"}[5m]) > 0
+      for: 3h
       labels:
         severity: warning

@@ -9,6 +9,92 @@ metadata:
   namespace: openshift-machine-api
 spec:
   groups:
+  - name: cloudscale-windows-hosts
+    rules:
+    - expr: |
+        sum by (instance) (
+          rate(windows_cpu_time_seconds_total{job="machine-host-exporter", mode=~"user|privileged"}[3m])
+          or rate(windows_cpu_time_total{job="machine-host-exporter", mode=~"user|privileged"}[3m])
+        )
+      record: instance:node_cpu:rate:sum
+    - expr: |
+        1 - avg by (instance) (
+          rate(windows_cpu_time_seconds_total{job="machine-host-exporter", mode="idle"}[2m])
+          or rate(windows_cpu_time_total{job="machine-host-exporter", mode="idle"}[2m])
+        )
+      record: instance:node_cpu_utilisation:rate1m
+    - expr: |
+        count by (instance) (
+          windows_cpu_time_seconds_total{job="machine-host-exporter", mode="idle"}
+          or windows_cpu_time_total{job="machine-host-exporter", mode="idle"}
+        )
+      record: instance:node_num_cpu:sum
+    - expr: |
+        max by (instance) (
+          windows_memory_physical_total_bytes{job="machine-host-exporter"}
+          or windows_cs_physical_memory_bytes{job="machine-host-exporter"}
+        )
+      record: node_memory_MemTotal_bytes
+    - expr: max by (instance) (windows_memory_available_bytes{job="machine-host-exporter"})
+      record: node_memory_MemAvailable_bytes
+    - expr: |
+        max by (instance, device, mountpoint) (
+          label_replace(label_replace(windows_logical_disk_size_bytes{job="machine-host-exporter", volume!~"HarddiskVolume.*"},
+            "device", "$1", "volume", "(.*)"), "mountpoint", "$1", "volume", "(.*)")
+        )
+      record: node_filesystem_size_bytes
+    - expr: |
+        max by (instance, device, mountpoint) (
+          label_replace(label_replace(windows_logical_disk_free_bytes{job="machine-host-exporter", volume!~"HarddiskVolume.*"},
+            "device", "$1", "volume", "(.*)"), "mountpoint", "$1", "volume", "(.*)")
+        )
+      record: node_filesystem_avail_bytes
+    - expr: |
+        max by (instance, device, mountpoint) (
+          label_replace(label_replace(windows_logical_disk_free_bytes{job="machine-host-exporter", volume!~"HarddiskVolume.*"},
+            "device", "$1", "volume", "(.*)"), "mountpoint", "$1", "volume", "(.*)")
+        )
+      record: node_filesystem_free_bytes
+    - expr: |
+        sum by (instance) (
+          windows_logical_disk_size_bytes{job="machine-host-exporter", volume!~"HarddiskVolume.*"}
+          - windows_logical_disk_free_bytes{job="machine-host-exporter"}
+        )
+      record: instance:node_filesystem_usage:sum
+    - expr: sum by (instance) (rate(windows_net_bytes_received_total{job="machine-host-exporter"}[3m]))
+      record: instance:node_network_receive_bytes:rate:sum
+    - expr: sum by (instance) (rate(windows_net_bytes_sent_total{job="machine-host-exporter"}[3m]))
+      record: instance:node_network_transmit_bytes:rate:sum
+    - expr: |
+        sum by (namespace, pod) (
+          sum by (container_id) (rate(windows_container_cpu_usage_seconds_total{job="machine-host-exporter"}[5m]))
+          * on (container_id) group_left (namespace, pod) group by (container_id, namespace, pod) (kube_pod_container_info{container_id!=""})
+        )
+      record: pod:container_cpu_usage:sum
+    - expr: |
+        sum by (namespace, pod) (
+          sum by (container_id) (windows_container_memory_usage_private_working_set_bytes{job="machine-host-exporter"})
+          * on (container_id) group_left (namespace, pod) group by (container_id, namespace, pod) (kube_pod_container_info{container_id!=""})
+        )
+      record: container_memory_working_set_bytes
+    - expr: |
+        sum by (namespace, pod) (
+          sum by (container_id) (windows_container_storage_writable_layer_usage_bytes{job="machine-host-exporter"})
+          * on (container_id) group_left (namespace, pod) group by (container_id, namespace, pod) (kube_pod_container_info{container_id!=""})
+        )
+      record: pod:container_fs_usage_bytes:sum
+    - expr: |
+        max by (namespace, pod, interface) (
+          sum by (container_id, interface) (irate(windows_container_network_receive_bytes_total{job="machine-host-exporter"}[5m]))
+          * on (container_id) group_left (namespace, pod) group by (container_id, namespace, pod) (kube_pod_container_info{container_id!=""})
+        )
+      record: pod_interface_network:container_network_receive_bytes:irate5m
+    - expr: |
+        max by (namespace, pod, interface) (
+          sum by (container_id, interface) (irate(windows_container_network_transmit_bytes_total{job="machine-host-exporter"}[5m]))
+          * on (container_id) group_left (namespace, pod) group by (container_id, namespace, pod) (kube_pod_container_info{container_id!=""})
+        )
+      record: pod_interface_network:container_network_transmit_bytes_total:irate5m
   - name: cloudscale-questions
     rules:
     - expr: |

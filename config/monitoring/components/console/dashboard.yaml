@@ -899,6 +899,281 @@ data:
           ],
           "showTitle": true,
           "title": "Ready to scale"
+        },
+        {
+          "collapse": false,
+          "panels": [
+            {
+              "description": "Machines that need replacing to get what their template asks for.",
+              "id": 35,
+              "legend": {
+                "show": true
+              },
+              "span": 4,
+              "stack": true,
+              "targets": [
+                {
+                  "expr": "max by (machineset) (mapi_cloudscale_machineset_outdated_machines)",
+                  "instant": false,
+                  "legendFormat": "{{machineset}}",
+                  "refId": "A"
+                }
+              ],
+              "title": "Outdated Machines",
+              "type": "graph",
+              "yaxes": [
+                {
+                  "format": "short",
+                  "min": 0
+                },
+                {
+                  "format": "short",
+                  "show": false
+                }
+              ]
+            },
+            {
+              "description": "",
+              "id": 36,
+              "span": 4,
+              "styles": [
+                {
+                  "alias": "machineset",
+                  "pattern": "machineset",
+                  "type": "string"
+                },
+                {
+                  "alias": "field",
+                  "pattern": "field",
+                  "type": "string"
+                },
+                {
+                  "alias": "from",
+                  "pattern": "from",
+                  "type": "string"
+                },
+                {
+                  "alias": "Machines",
+                  "decimals": 0,
+                  "pattern": "Value #A",
+                  "type": "number",
+                  "unit": "short"
+                }
+              ],
+              "targets": [
+                {
+                  "expr": "max by (machineset, field, from) (mapi_cloudscale_machineset_drifted_machines)",
+                  "format": "table",
+                  "instant": true,
+                  "legendFormat": "",
+                  "refId": "A"
+                }
+              ],
+              "title": "Fields that differ",
+              "type": "table"
+            },
+            {
+              "description": "",
+              "id": 37,
+              "span": 4,
+              "styles": [
+                {
+                  "alias": "machineset",
+                  "pattern": "machineset",
+                  "type": "string"
+                },
+                {
+                  "alias": "state",
+                  "pattern": "state",
+                  "type": "string"
+                },
+                {
+                  "alias": "Outdated",
+                  "decimals": 0,
+                  "pattern": "Value #A",
+                  "type": "number",
+                  "unit": "short"
+                }
+              ],
+              "targets": [
+                {
+                  "expr": "max by (machineset, state) (mapi_cloudscale_rollout_state)\n* on (machineset) group_left () max by (machineset) (mapi_cloudscale_machineset_outdated_machines)",
+                  "format": "table",
+                  "instant": true,
+                  "legendFormat": "",
+                  "refId": "A"
+                }
+              ],
+              "title": "Rolling replacements",
+              "type": "table"
+            }
+          ],
+          "showTitle": true,
+          "title": "Drift and rolling replacement"
+        },
+        {
+          "collapse": false,
+          "panels": [
+            {
+              "description": "",
+              "id": 38,
+              "legend": {
+                "show": true
+              },
+              "span": 4,
+              "stack": false,
+              "targets": [
+                {
+                  "expr": "sum by (machineset) (up{job=\"machine-host-exporter\"})",
+                  "instant": false,
+                  "legendFormat": "{{machineset}} up",
+                  "refId": "A"
+                },
+                {
+                  "expr": "max by (machineset) (mapi_cloudscale_host_exporter_targets)",
+                  "instant": false,
+                  "legendFormat": "{{machineset}} listed",
+                  "refId": "B"
+                }
+              ],
+              "title": "Hosts scraped",
+              "type": "graph",
+              "yaxes": [
+                {
+                  "format": "short",
+                  "min": 0
+                },
+                {
+                  "format": "short",
+                  "show": false
+                }
+              ]
+            },
+            {
+              "description": "",
+              "id": 39,
+              "legend": {
+                "show": true
+              },
+              "span": 4,
+              "stack": false,
+              "targets": [
+                {
+                  "expr": "instance:node_cpu_utilisation:rate1m and on (instance) up{job=\"machine-host-exporter\"}",
+                  "instant": false,
+                  "legendFormat": "{{instance}}",
+                  "refId": "A"
+                }
+              ],
+              "title": "Host CPU in use",
+              "type": "graph",
+              "yaxes": [
+                {
+                  "format": "percentunit",
+                  "min": 0
+                },
+                {
+                  "format": "short",
+                  "show": false
+                }
+              ]
+            },
+            {
+              "description": "",
+              "id": 40,
+              "legend": {
+                "show": true
+              },
+              "span": 4,
+              "stack": false,
+              "targets": [
+                {
+                  "expr": "(1 - node_memory_MemAvailable_bytes / node_memory_MemTotal_bytes) and on (instance) up{job=\"machine-host-exporter\"}",
+                  "instant": false,
+                  "legendFormat": "{{instance}}",
+                  "refId": "A"
+                }
+              ],
+              "title": "Host memory in use",
+              "type": "graph",
+              "yaxes": [
+                {
+                  "format": "percentunit",
+                  "min": 0
+                },
+                {
+                  "format": "short",
+                  "show": false
+                }
+              ]
+            },
+            {
+              "description": "",
+              "id": 41,
+              "legend": {
+                "show": true
+              },
+              "span": 6,
+              "stack": false,
+              "targets": [
+                {
+                  "expr": "(1 - node_filesystem_avail_bytes / node_filesystem_size_bytes) and on (instance) up{job=\"machine-host-exporter\"}",
+                  "instant": false,
+                  "legendFormat": "{{instance}} {{mountpoint}}",
+                  "refId": "A"
+                }
+              ],
+              "title": "Host filesystems in use",
+              "type": "graph",
+              "yaxes": [
+                {
+                  "format": "percentunit",
+                  "min": 0
+                },
+                {
+                  "format": "short",
+                  "show": false
+                }
+              ]
+            },
+            {
+              "description": "",
+              "id": 42,
+              "legend": {
+                "show": true
+              },
+              "span": 6,
+              "stack": false,
+              "targets": [
+                {
+                  "expr": "instance:node_network_receive_bytes:rate:sum and on (instance) up{job=\"machine-host-exporter\"}",
+                  "instant": false,
+                  "legendFormat": "{{instance}} in",
+                  "refId": "A"
+                },
+                {
+                  "expr": "instance:node_network_transmit_bytes:rate:sum and on (instance) up{job=\"machine-host-exporter\"}",
+                  "instant": false,
+                  "legendFormat": "{{instance}} out",
+                  "refId": "B"
+                }
+              ],
+              "title": "Host network, bytes a second",
+              "type": "graph",
+              "yaxes": [
+                {
+                  "format": "bytes",
+                  "min": 0
+                },
+                {
+                  "format": "short",
+                  "show": false
+                }
+              ]
+            }
+          ],
+          "showTitle": true,
+          "title": "Exporters on the hosts"
         }
       ],
       "schemaVersion": 14,
