@@ -260,6 +260,26 @@ func TestPoolsThatCannotBeJoinedSaySoAndHoldNoDeletion(t *testing.T) {
 	assert.Zero(t, s.Cloud.Count(poolsRemoveMember))
 }
 
+func TestPoolsShowARefusalThroughoutItsPauseAndHoldNoDeletion(t *testing.T) {
+	t.Parallel()
+	s := scenario.New(t)
+	s.Cloud.Inject(cloudsim.Fault{Route: poolsAddMember, Status: http.StatusBadRequest, Header: http.Header{"Retry-After": {"600"}}})
+	name := s.NewMachine("infra", poolsServe(poolsNew(s, "ingress")))
+	s.WaitCondition(name, poolsCondition, corev1.ConditionFalse, "Refused")
+
+	// This is what a write of upstream does that began before ours.
+	s.Eventually("the condition to be dropped", func() error {
+		machine := s.Machine(name)
+		machine.Status.Conditions = slices.DeleteFunc(machine.Status.Conditions, func(c machinev1.Condition) bool { return c.Type == poolsCondition })
+		return s.Client.Status().Update(s.Ctx, machine)
+	})
+	s.WaitCondition(name, poolsCondition, corev1.ConditionFalse, "Refused")
+
+	s.DeleteMachine(name)
+	s.WaitGone(name)
+	assert.Equal(t, 1, s.Cloud.Count(poolsAddMember))
+}
+
 func TestPoolsSpareTheControlPlane(t *testing.T) {
 	t.Parallel()
 	s := scenario.New(t)

@@ -62,7 +62,7 @@ func TestStorageNodeIsHeldUntilRebalancedAndThenUntilItsVolumesDetach(t *testing
 	assert.True(t, s.Exists("osd", &corev1.Pod{}))
 	assert.False(t, s.Node(old).Spec.Unschedulable)
 
-	poolsRunFromDocs(s, "storage-nodes.md", "Release the hook", "machine="+old)
+	s.RunDocumented("storage-nodes.md", "hook=WaitForRebalance", "machine="+old)
 	s.WaitDeleted("osd", &corev1.Pod{})
 	message := storageWaitHeld(s, old)
 	assert.Contains(t, message, first.UUID)

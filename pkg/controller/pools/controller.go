@@ -86,6 +86,7 @@ type Controller struct {
 // hold is the pause after a failure. A pass writes to its Machine, and the event of that write must not start the next.
 type hold struct {
 	circumstances circumstances
+	failure       error
 	until         time.Time
 	pauses        *backoff.ExponentialBackOff
 }
@@ -173,7 +174,12 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, nil
 	}
 	p := c.begin(ctx, machine)
-	if left := c.held(key, p.circumstances()); left > 0 {
+	if h, holds := c.held(key, p.circumstances()); holds {
+		// Upstream replaces all conditions without a lock, which can drop ours.
+		if !fault.Is(h.failure, fault.DryRun) && machine.Generation == h.circumstances.generation {
+			_ = p.saveCondition(ctx, h.failure) // The next event or pass tries again.
+		}
+		left := max(h.until.Sub(c.options.Clock.Now()), time.Millisecond)
 		return reconcile.Result{RequeueAfter: left}, nil
 	}
 	switch err := p.run(ctx); {
@@ -189,14 +195,17 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 }
 
-func (c *Controller) held(key types.NamespacedName, now circumstances) time.Duration {
+func (c *Controller) held(key types.NamespacedName, now circumstances) (hold, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if h := c.holds[key]; h != nil && h.circumstances == now {
-		return h.until.Sub(c.options.Clock.Now())
+	if h := c.holds[key]; h != nil {
+		// The cache may not show the pass's own write yet.
+		if now.generation = max(now.generation, h.circumstances.generation); now == h.circumstances {
+			return *h, c.options.Clock.Now().Before(h.until)
+		}
 	}
 	delete(c.holds, key)
-	return 0
+	return hold{}, false
 }
 
 func (c *Controller) hold(key types.NamespacedName, now circumstances, failure *fault.Error) time.Duration {
@@ -211,7 +220,7 @@ func (c *Controller) hold(key types.NamespacedName, now circumstances, failure *
 	if failure.Class == fault.DryRun {
 		pause = dryRunPause
 	}
-	h.circumstances, h.until = now, c.options.Clock.Now().Add(pause)
+	h.circumstances, h.failure, h.until = now, failure, c.options.Clock.Now().Add(pause)
 	return pause
 }
 

@@ -64,14 +64,12 @@ func (p *pass) run(ctx context.Context) error {
 		return result
 	}
 	if !fault.Is(result, fault.ControlPlane) {
-		if err := p.saveRecord(ctx); err != nil {
-			if fault.Is(err, fault.Conflict) {
-				return err
-			}
-			result = cmp.Or(result, err)
+		if result = cmp.Or(result, p.saveRecord(ctx)); fault.Is(result, fault.Conflict) {
+			return result
 		}
 	}
-	return cmp.Or(p.saveCondition(ctx, result), result)
+	// A failure outranks a conflict over showing it, or it would be tried again without a pause.
+	return cmp.Or(result, p.saveCondition(ctx, result))
 }
 
 func (p *pass) converge(ctx context.Context) error {
@@ -137,7 +135,7 @@ func (p *pass) convergePool(ctx context.Context, pool string) error {
 	case p.sound && p.mayJoin:
 		err = p.join(ctx, view, wanted)
 	}
-	p.note(view)
+	p.note(view, dropped)
 	return err
 }
 

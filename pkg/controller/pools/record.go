@@ -24,8 +24,9 @@ const hookOwner = "machine-api-provider-cloudscale"
 
 func isOurHook(hook machinev1.LifecycleHook) bool { return hook.Name == machines.PoolsHook }
 
-// note brings the record in line with what is known of one pool.
-func (p *pass) note(view *poolView) {
+// note brings the record in line with what is known of one pool. A pool that is still wanted stays, so that
+// the hook does not come and go with each refused request.
+func (p *pass) note(view *poolView, dropped bool) {
 	p.record.Joined = slices.DeleteFunc(p.record.Joined, func(entry providerspec.LoadBalancerPool) bool { return entry.UUID == view.uuid })
 	for _, member := range view.ours {
 		if member.Enabled {
@@ -36,7 +37,7 @@ func (p *pass) note(view *poolView) {
 	}
 	if len(view.ours) > 0 {
 		p.record.Pools = append(p.record.Pools, view.uuid)
-	} else if len(view.open) == 0 {
+	} else if view.missing || dropped && len(view.open) == 0 {
 		p.record.Pools = slices.DeleteFunc(p.record.Pools, func(uuid string) bool { return uuid == view.uuid })
 	}
 }

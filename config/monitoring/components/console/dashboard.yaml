@@ -904,8 +904,102 @@ data:
           "collapse": false,
           "panels": [
             {
-              "description": "Machines that need replacing to get what their template asks for.",
+              "description": "",
               "id": 35,
+              "legend": {
+                "show": true
+              },
+              "span": 4,
+              "stack": false,
+              "targets": [
+                {
+                  "expr": "sum by (pool) (mapi_cloudscale_pool_members)",
+                  "instant": false,
+                  "legendFormat": "{{pool}}",
+                  "refId": "A"
+                }
+              ],
+              "title": "Enabled members by pool",
+              "type": "graph",
+              "yaxes": [
+                {
+                  "format": "short",
+                  "min": 0
+                },
+                {
+                  "format": "short",
+                  "show": false
+                }
+              ]
+            },
+            {
+              "description": "",
+              "id": 36,
+              "legend": {
+                "show": true
+              },
+              "span": 4,
+              "stack": true,
+              "targets": [
+                {
+                  "expr": "sum by (state) (mapi_cloudscale_pool_machines)",
+                  "instant": false,
+                  "legendFormat": "{{state}}",
+                  "refId": "A"
+                }
+              ],
+              "title": "Machines with pools",
+              "type": "graph",
+              "yaxes": [
+                {
+                  "format": "short",
+                  "min": 0
+                },
+                {
+                  "format": "short",
+                  "show": false
+                }
+              ]
+            },
+            {
+              "description": "",
+              "id": 37,
+              "legend": {
+                "show": true
+              },
+              "span": 4,
+              "stack": false,
+              "targets": [
+                {
+                  "expr": "round(sum by (reason) (increase(mapi_cloudscale_volume_waits_abandoned_total[1h])))",
+                  "instant": false,
+                  "legendFormat": "{{reason}}",
+                  "refId": "A"
+                }
+              ],
+              "title": "Servers deleted with data volumes attached, per hour",
+              "type": "graph",
+              "yaxes": [
+                {
+                  "format": "short",
+                  "min": 0
+                },
+                {
+                  "format": "short",
+                  "show": false
+                }
+              ]
+            }
+          ],
+          "showTitle": true,
+          "title": "Load balancer pools and data volumes"
+        },
+        {
+          "collapse": false,
+          "panels": [
+            {
+              "description": "Machines that need replacing to get what their template asks for.",
+              "id": 38,
               "legend": {
                 "show": true
               },
@@ -934,7 +1028,7 @@ data:
             },
             {
               "description": "",
-              "id": 36,
+              "id": 39,
               "span": 4,
               "styles": [
                 {
@@ -974,7 +1068,7 @@ data:
             },
             {
               "description": "",
-              "id": 37,
+              "id": 40,
               "span": 4,
               "styles": [
                 {
@@ -1016,7 +1110,7 @@ data:
           "panels": [
             {
               "description": "",
-              "id": 38,
+              "id": 41,
               "legend": {
                 "show": true
               },
@@ -1051,7 +1145,7 @@ data:
             },
             {
               "description": "",
-              "id": 39,
+              "id": 42,
               "legend": {
                 "show": true
               },
@@ -1080,7 +1174,7 @@ data:
             },
             {
               "description": "",
-              "id": 40,
+              "id": 43,
               "legend": {
                 "show": true
               },
@@ -1109,7 +1203,7 @@ data:
             },
             {
               "description": "",
-              "id": 41,
+              "id": 44,
               "legend": {
                 "show": true
               },
@@ -1138,7 +1232,7 @@ data:
             },
             {
               "description": "",
-              "id": 42,
+              "id": 45,
               "legend": {
                 "show": true
               },
