@@ -26,7 +26,7 @@ var (
 	})
 	oldestStep = define(Definition{
 		Name: "oldest_step_timestamp_seconds", Type: Gauge, Family: machineFamily, Stability: Beta, Labels: perSet("step"),
-		Help: "When the Machine that has been longest in a step entered it, among those that no known fault holds up. The step is no_phase before the first pass.",
+		Help: "When the Machine that has been longest in a step entered it, among those that no known fault holds up. Besides those of step_duration_seconds, the step can be no_phase or finalizer.",
 	})
 	serversNotRunning = define(Definition{
 		Name: "servers_not_running", Type: Gauge, Family: machineFamily, Stability: Beta, Labels: perSet("state"),
@@ -84,12 +84,18 @@ func measureMachines(s *scrape) {
 }
 
 func measureOpenStep(s *scrape, machine *machinev1.Machine, phase string) {
-	set := setOf(machine)
+	set, steps := setOf(machine), machines.Steps(machine)
 	if phase == "" {
 		s.earliest(oldestStep, machine.CreationTimestamp.Time, set.namespace, set.name, "no_phase")
-	} else if steps := machines.Steps(machine); len(steps) > 0 && steps[len(steps)-1].End.IsZero() {
-		open := steps[len(steps)-1]
-		s.earliest(oldestStep, open.Start, set.namespace, set.name, string(open.Name))
+		return
+	}
+	if len(steps) == 0 {
+		return
+	}
+	if last := steps[len(steps)-1]; last.End.IsZero() {
+		s.earliest(oldestStep, last.Start, set.namespace, set.name, string(last.Name))
+	} else if last.Name == machines.CloudDelete {
+		s.earliest(oldestStep, last.End, set.namespace, set.name, string(machines.StepFinalizer))
 	}
 }
 
