@@ -25,6 +25,7 @@ inhibit_rules:
       - alertname !~ "Cloudscale(ProviderDown|APIFailing|CredentialsUnusable|BreakerOpen|WritesFrozen)"
       # These have a cause of their own.
       - alertname !~ "Cloudscale(InvalidSpec|UserDataInvalid|SecretMissing|ControlPlaneRefused|ServerMissing|ServerNotRunning)"
+      - alertname !~ "Cloudscale(CompanionsUnhealthy|FloatingIPAbandoned|VolumesNotDetaching)"
     equal: [namespace]
 
   # A named cause explains why its MachineSet is short.
@@ -34,6 +35,17 @@ inhibit_rules:
     equal: [namespace, machineset]
   - source_matchers: ['alertname = "CloudscaleReplacementTreadmill"']
     target_matchers: ['alertname = "CloudscaleMachineSetDegraded"']
+    equal: [namespace, machineset]
+  - source_matchers: ['alertname =~ "Cloudscale(InvalidSpec|UserDataInvalid|SecretMissing)"']
+    target_matchers: ['alertname = "CloudscaleMachineSetPreflightFailing"']
+    equal: [namespace, machineset]
+
+  # A named cause explains why a deletion hangs.
+  - source_matchers: ['alertname = "CloudscalePoolMembershipBlocked"']
+    target_matchers: ['alertname = "CloudscaleDeletionStuck"', 'step = "pre_drain_hook"']
+    equal: [namespace, machineset]
+  - source_matchers: ['alertname = "CloudscaleVolumesNotDetaching"']
+    target_matchers: ['alertname = "CloudscaleDeletionStuck"', 'step = "cloud_delete"']
     equal: [namespace, machineset]
 
   # Deletions, from the many to the one. MachineNotYetDeleted is OpenShift's alert on the same six hours.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/prometheus"
 )
 
 const (
@@ -26,11 +27,12 @@ const (
 
 // demo is what the steps share. The first step fills it in.
 type demo struct {
-	started  time.Time
-	cluster  *cluster.Cluster
-	cloud    *cloudsim.Cloud
-	project  *cloudsim.Project
-	provider *cluster.Provider
+	started    time.Time
+	cluster    *cluster.Cluster
+	cloud      *cloudsim.Cloud
+	project    *cloudsim.Project
+	provider   *cluster.Provider
+	prometheus *prometheus.Server
 }
 
 func (d *demo) start(ctx context.Context) (err error) {
@@ -64,6 +66,14 @@ func (d *demo) start(ctx context.Context) (err error) {
 		return err
 	}
 	d.say("%s, with metrics at http://%s/metrics", cluster.ProviderName, d.provider.MetricsAddress)
+
+	d.prometheus, err = prometheus.Start(ctx, d.cluster, prometheus.Options{
+		Namespace: namespace, Providers: []string{d.provider.MetricsAddress}, HealthChecks: true,
+	})
+	if err != nil {
+		return err
+	}
+	d.say("Prometheus at %s, with the shipped rules; their minutes are shortened to seconds", d.prometheus.URL)
 	return nil
 }
 

@@ -68,7 +68,8 @@ The cluster stays up until you press Ctrl-C. In another terminal:
   kubectl get machines --watch
   curl -s http://%s/metrics | grep ^mapi_cloudscale
   curl -s -H 'Authorization: Bearer %s' %s/v1/servers
-`, kubectl, kubeconfig, d.provider.MetricsAddress, cloudsim.ExampleToken, d.cloud.URL())
+  curl -s %s/api/v1/alerts
+`, kubectl, kubeconfig, d.provider.MetricsAddress, cloudsim.ExampleToken, d.cloud.URL(), d.prometheus.URL)
 	return nil
 }
 

@@ -16,10 +16,11 @@ type step struct {
 }
 
 var steps = []step{
-	{"Start a local cluster, a simulated cloud and the provider", (*demo).start},
+	{"Start a local cluster, a simulated cloud, the provider and Prometheus", (*demo).start},
 	{"Apply a worker and an infra MachineSet", (*demo).applyMachineSets},
 	{"Scale up", (*demo).scaleUp},
 	{"A server dies, and a health check has it replaced", (*demo).replaceDeadServer},
+	{"The cloud runs out of quota, and an alert fires and clears", (*demo).runOutOfQuota},
 	{"A control-plane Machine is refused", (*demo).refuseControlPlane},
 	{"Scale down", (*demo).scaleDown},
 	{"The Machines, servers and metrics that resulted", (*demo).showResult},

@@ -82,7 +82,7 @@ func TestAlertsNameWhyAMachineSetGetsNoServer(t *testing.T) {
 			name := s.NewMachine(set, scenario.Label(scenario.MachineSetLabel, set))
 			return func() { s.DeleteMachine(name); s.RemoveFinalizers(name) }
 		}},
-		alertsFault{"unlabelled", []string{"CloudscaleProvisioningStuck"}, func(set string) func() {
+		alertsFault{"unlabelled", []string{"CloudscaleInvalidSpec"}, func(set string) func() {
 			name := s.NewMachine(set, scenario.Label(scenario.MachineSetLabel, set), func(m *scenario.Template) { delete(m.Labels, scenario.ClusterLabel) })
 			return func() { s.EditMachine(name, scenario.Label(scenario.ClusterLabel, scenario.ClusterID)) }
 		}},
@@ -100,6 +100,7 @@ func TestAlertsNameWhatHappenedToAServer(t *testing.T) {
 	alertsFireAndResolve(s,
 		alertsFault{"silent", []string{"CloudscaleNodeNotJoining", "MachineWithoutValidNode"}, func(set string) func() {
 			s.NewMachineSet(set, 1)
+			s.WaitMachines(set, 1, scenario.Provisioned)
 			return func() { s.Kubelets.RunOn(nil) }
 		}},
 		alertsFault{"stopped", []string{"CloudscaleServerNotRunning"}, func(set string) func() {
@@ -110,7 +111,13 @@ func TestAlertsNameWhatHappenedToAServer(t *testing.T) {
 		alertsFault{"vanished", []string{"CloudscaleServerMissing"}, func(set string) func() {
 			name := running(set)
 			s.Project.DeleteServer(s.Server(name).UUID)
-			return func() { s.DeleteMachine(name) }
+			return func() { s.Scale(set, 0); s.WaitGone(name) }
+		}},
+		alertsFault{"hanging", []string{"CloudscaleProvisioningStuck"}, func(set string) func() {
+			s.Cloud.Configure(func(options *cloudsim.Options) { options.BootTime = time.Hour })
+			s.NewMachineSet(set, 1)
+			uuid := s.Server(s.WaitMachines(set, 1, scenario.Provisioned)[0]).UUID
+			return func() { s.Project.SetStatus(uuid, cloudsim.StatusRunning) }
 		}},
 	)
 }
