@@ -109,18 +109,23 @@ func deletionSteps(machine *machinev1.Machine) []Step {
 		return nil
 	}
 	c, hooks := chain{at: machine.DeletionTimestamp.Time}, machine.Spec.LifecycleHooks
-	hook := func(name StepName, held bool, lifted machinev1.ConditionType) {
-		if end := trueSince(machine, lifted); held {
-			c.add(name, time.Time{})
-		} else if end.After(c.at) {
+	drained := trueSince(machine, machinev1.MachineDrained)
+	// The condition follows the hook's removal a moment later, and the next step may end before it does.
+	hook := func(name StepName, present bool, lifted machinev1.ConditionType, nextEnd time.Time) {
+		end, condition := trueSince(machine, lifted), conditions.Get(machine, lifted)
+		held := present || condition != nil && condition.Status == corev1.ConditionFalse
+		if held || !nextEnd.IsZero() && end.After(nextEnd) {
+			end = nextEnd
+		}
+		if held && end.IsZero() || end.After(c.at) {
 			c.add(name, end)
 		}
 	}
-	drained := trueSince(machine, machinev1.MachineDrained)
-	hook(PreDrainHook, len(hooks.PreDrain) > 0 && drained.IsZero(), machinev1.MachineDrainable)
+	released := timeOf(Status(machine).Timeline.Released)
+	hook(PreDrainHook, len(hooks.PreDrain) > 0, machinev1.MachineDrainable, drained)
 	c.add(Drain, drained)
-	hook(PreTerminateHook, len(hooks.PreTerminate) > 0, machinev1.MachineTerminable)
-	c.add(CloudDelete, timeOf(Status(machine).Timeline.Released))
+	hook(PreTerminateHook, len(hooks.PreTerminate) > 0, machinev1.MachineTerminable, released)
+	c.add(CloudDelete, released)
 	return c.steps
 }
 

@@ -65,6 +65,11 @@ func TestSteps(t *testing.T) {
 			conditions: since{machinev1.MachineDrainable: 1, machinev1.MachineDrained: 1490, machinev1.MachineTerminable: 1},
 			want:       created + "drain 8m10s, cloud_delete 10s, ",
 		},
+		"drained before the hook's removal was noted": {
+			adopted: true, node: true, deleted: true,
+			conditions: since{machinev1.MachineDrained: 1060, machinev1.MachineDrainable: 1070, machinev1.MachineTerminable: 1070},
+			want:       "pre_drain_hook 1m0s, drain 0s, pre_terminate_hook 10s, cloud_delete open, ",
+		},
 		"control plane is never drained": {adopted: true, node: true, deleted: true, master: true},
 	} {
 		t.Run(name, func(t *testing.T) {
