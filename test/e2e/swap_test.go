@@ -182,6 +182,7 @@ func TestSwapFromAPPUiOsProviderAndBack(t *testing.T) {
 	assert.Equal(t, groups, s.Project.ServerGroups())
 	assert.Equal(t, companions.Generation, companionsWait(s, "").Generation, "a new generation restarts the companion controllers")
 	assert.Empty(t, preflightEvents(s, "worker"))
+	assert.NotContains(t, s.Provider.Logs(), "admission", "a listener that nobody asked for")
 
 	// What we make from here on must be just as good to the old provider.
 	s.Scale("worker", 5)
