@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/console"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/console"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/live"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/orphans"
 )
@@ -23,10 +23,11 @@ func (a *app) orphansCommand() *cobra.Command {
 		remove, yes bool
 	)
 	command := &cobra.Command{
-		Use:   "orphans [SERVER...]",
+		Use:   "orphans [NAME...]",
 		Short: "List this cluster's servers that no Machine runs on, and delete them on request",
-		Long: `List the servers that are tagged for this cluster and that no Machine runs on, with their size.
-Names or UUIDs narrow the list. It exits 1 while a stray is left.
+		Long: `List the servers that are tagged for this cluster and that no Machine runs on, with their size, and
+the load balancer pool members that a Machine left behind. Names or UUIDs narrow the list.
+It exits 1 while a stray is left.
 
 --delete asks first, judges each server afresh just before its deletion, and refuses one whose
 providerID or name matches a Node. Data volumes are kept. Nothing is deleted during a freeze.`,
@@ -47,7 +48,7 @@ providerID or name matches a Node. Data volumes are kept. Nothing is deleted dur
 			if err != nil {
 				return err
 			}
-			if remove && result.Deletable() > 0 {
+			if servers, members := result.Deletable(); remove && servers+members > 0 {
 				err = a.deleteOrphans(command.Context(), session, result, yes)
 			}
 			return cmp.Or(a.print(result, func(out io.Writer) { printOrphans(out, result) }), err, findingsIf(result.Remaining()))
@@ -68,7 +69,9 @@ func (a *app) deleteOrphans(ctx context.Context, session *live.Session, result *
 	if !confirmed {
 		a.progress.Clear()
 		printOrphans(a.ErrOut, result)
-		if err := a.confirm(ctx, fmt.Sprintf("Delete %s for good, root volumes included?", console.Count(result.Deletable(), "server"))); err != nil {
+		servers, members := result.Deletable()
+		question := fmt.Sprintf("Delete %s with their root volumes, and %s, for good?", console.Count(servers, "server"), console.Count(members, "pool member"))
+		if err := a.confirm(ctx, question); err != nil {
 			return err
 		}
 	}
@@ -76,6 +79,30 @@ func (a *app) deleteOrphans(ctx context.Context, session *live.Session, result *
 }
 
 func printOrphans(out io.Writer, result *orphans.Result) {
+	printStrayServers(out, result)
+	if len(result.Members) == 0 {
+		return
+	}
+	rows := [][]string{{"POOL MEMBER", "UUID", "POOL", "ADDRESS", "PORT", "NOTE"}}
+	for _, m := range result.Members {
+		rows = append(rows, []string{m.Name, m.UUID, m.Pool, m.Address, strconv.Itoa(m.Port), strayNote("no Machine", m.Refusal, m.Deleted)})
+	}
+	fmt.Fprintln(out)
+	console.Table(out, "", rows)
+}
+
+func strayNote(what, refusal string, deleted bool) string {
+	switch {
+	case deleted:
+		return "deleted"
+	case refusal != "":
+		return what + "; will not be deleted: " + refusal
+	default:
+		return what
+	}
+}
+
+func printStrayServers(out io.Writer, result *orphans.Result) {
 	if len(result.Servers) == 0 {
 		fmt.Fprintln(out, "No stray servers.")
 		return
@@ -86,11 +113,7 @@ func printOrphans(out io.Writer, result *orphans.Result) {
 		if s.DuplicateOf != "" {
 			note = "second server of Machine " + s.DuplicateOf
 		}
-		if s.Deleted {
-			note = "deleted"
-		} else if s.Refusal != "" {
-			note += "; will not be deleted: " + s.Refusal
-		}
+		note = strayNote(note, s.Refusal, s.Deleted)
 		rows = append(rows, []string{s.Name, s.UUID, s.State, age(s.CreatedAt), s.Flavor, strconv.Itoa(s.VCPUs), gigabytes(s.MemoryGB), gigabytes(s.RootDiskGB), strconv.Itoa(s.DataVolumes), note})
 	}
 	console.Table(out, "", rows)

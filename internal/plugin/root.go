@@ -13,7 +13,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/console"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/console"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/live"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/version"
 )
@@ -88,7 +88,8 @@ Exit codes: 0 done, 1 something is wrong or was refused, 2 the command could not
 	root.PersistentFlags().Lookup("namespace").Usage = "The namespace of the Machines (default " + defaultNamespace + ")"
 	a.completeKubeFlags(root)
 	root.AddCommand(
-		a.validateCommand(), a.schemaCommand(), a.adoptCommand(), a.orphansCommand(),
+		a.validateCommand(), a.schemaCommand(), a.doctorCommand(), a.statusCommand(), a.explainCommand(),
+		a.adoptCommand(), a.orphansCommand(), a.reportCommand(),
 	)
 	return root
 }

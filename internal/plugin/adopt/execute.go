@@ -67,8 +67,7 @@ func (p *Plan) tag(ctx context.Context, c Candidate) error {
 	return p.entry.Project.SetServerTags(ctx, server, tags)
 }
 
-// Apply creates the Machines, and the MachineSet once they have settled. The MachineSet controller does not
-// count a Machine that someone else writes while it takes it over, and would make a server in its place.
+// Apply creates the Machines, and the MachineSet once each has found its server.
 func (p *Plan) Apply(ctx context.Context, timeout time.Duration) error {
 	for _, c := range p.Servers {
 		if c.exists {
@@ -89,14 +88,14 @@ func (p *Plan) Apply(ctx context.Context, timeout time.Duration) error {
 	} else if err != nil {
 		return err
 	}
-	if err := p.session.Client.Create(ctx, p.set.DeepCopy()); err != nil {
-		return fmt.Errorf("creating MachineSet %s: %w", p.MachineSet, err)
+	if err := p.handOver(ctx); err != nil {
+		return fmt.Errorf("creating MachineSet %s: %w. Do not delete it; running the command again continues from here", p.MachineSet, err)
 	}
 	p.session.Progress.Done("Created MachineSet %s with %d replicas", p.MachineSet, len(p.Servers))
 	return nil
 }
 
-// unsettled names a Machine that is still being written to, if there is one.
+// unsettled names a Machine that has yet to find its server or Node, if there is one.
 func (p *Plan) unsettled(ctx context.Context) (string, error) {
 	fleet, err := machines.List(ctx, p.session.Client, p.session.Namespace)
 	if err != nil {

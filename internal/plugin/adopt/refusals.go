@@ -95,6 +95,7 @@ func (p *Plan) judgeSet(fleet live.Fleet) {
 	allExist := !slices.ContainsFunc(p.Servers, func(c Candidate) bool { return !c.exists || c.Retag })
 	for i := range fleet.Sets {
 		switch other := &fleet.Sets[i]; {
+		case other.Name == p.MachineSet && isPlaceholder(other):
 		case other.Name == p.MachineSet && allExist:
 			p.Complete = true
 		case other.Name == p.MachineSet:

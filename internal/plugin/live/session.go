@@ -19,10 +19,10 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/console"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controlplane"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/console"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/safety"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/secrets"
@@ -38,6 +38,7 @@ const (
 
 // Session holds the provider's own parts, reading from the API server in place of a cache.
 type Session struct {
+	Config    *rest.Config
 	Client    client.Client
 	Namespace string
 	Progress  *console.Progress
@@ -46,9 +47,9 @@ type Session struct {
 	Guard    *controlplane.Guard
 	Switches *safety.Switches
 	Prover   *projects.Prover
+	Projects *projects.Registry
 
-	registry *projects.Registry
-	opened   map[projects.Source]opened
+	opened map[projects.Source]opened
 }
 
 type opened struct {
@@ -75,13 +76,13 @@ func Connect(config *rest.Config, namespace string, progress *console.Progress) 
 	}
 
 	s := &Session{
-		Client: kube, Namespace: namespace, Progress: progress, opened: map[projects.Source]opened{},
+		Config: config, Client: kube, Namespace: namespace, Progress: progress, opened: map[projects.Source]opened{},
 		Secrets:  secrets.NewStore(kube, kube),
 		Guard:    controlplane.NewGuard(kube, kube),
 		Switches: safety.New(client.NewNamespacedClient(kube, namespace), kube, clock.RealClock{}),
 		Prover:   projects.NewProver(kube, clock.RealClock{}, time.Minute),
 	}
-	s.registry = projects.NewRegistry(s.Secrets, os.Getenv(projects.TokenVariable), cloud.Options{
+	s.Projects = projects.NewRegistry(s.Secrets, os.Getenv(projects.TokenVariable), cloud.Options{
 		URL: url, UserAgent: agent,
 		AllowWrite: func(ctx context.Context, _ cloud.Write) error { return s.Switches.Frozen(ctx) },
 	})
@@ -92,7 +93,7 @@ func Connect(config *rest.Config, namespace string, progress *console.Progress) 
 func (s *Session) Open(ctx context.Context, source projects.Source) (projects.Entry, error) {
 	known, ok := s.opened[source]
 	if !ok {
-		known.project, known.err = s.registry.For(ctx, source)
+		known.project, known.err = s.Projects.For(ctx, source)
 		if source.Secret == "" && fault.Is(known.err, fault.SecretMissing) {
 			known.err = fault.New(fault.SecretMissing, "tokenSecret is not set, so the provider uses its %[1]s; set %[1]s here too", projects.TokenVariable)
 		}

@@ -44,6 +44,7 @@ type Size struct {
 type Result struct {
 	Servers []Server `json:"servers"`
 	Total   Size     `json:"total"`
+	Members []Member `json:"poolMembers"`
 
 	clusters map[string]bool
 }
@@ -61,7 +62,7 @@ func Find(ctx context.Context, session *live.Session, options Options) (*Result,
 	if err != nil {
 		return nil, err
 	}
-	result, sources := &Result{Servers: []Server{}, clusters: fleet.Clusters()}, fleet.Sources()
+	result, sources := &Result{Servers: []Server{}, Members: []Member{}, clusters: fleet.Clusters()}, fleet.Sources()
 	for _, id := range options.ClusterIDs {
 		result.clusters[id] = true
 	}
@@ -74,20 +75,11 @@ func Find(ctx context.Context, session *live.Session, options Options) (*Result,
 		return nil, fmt.Errorf("no Machine or MachineSet in namespace %s names a cluster and a token; give --cluster-id and --token-secret", session.Namespace)
 	}
 	for _, source := range sources {
-		strays, err := result.look(ctx, session, source)
-		if err == nil && len(strays) > 0 {
-			// The first list may be older than the deletion of a server and its Machine.
-			var again []Server
-			again, err = result.look(ctx, session, source)
-			strays = slices.DeleteFunc(again, func(server Server) bool { return find(strays, server.UUID) == nil })
-		}
-		if err != nil {
+		if err := collect(&result.Servers, func() ([]Server, error) { return result.look(ctx, session, source) }); err != nil {
 			return nil, err
 		}
-		for _, stray := range strays {
-			if find(result.Servers, stray.UUID) == nil {
-				result.Servers = append(result.Servers, stray)
-			}
+		if err := collect(&result.Members, func() ([]Member, error) { return result.lookForMembers(ctx, session, source) }); err != nil {
+			return nil, err
 		}
 	}
 	if err := result.keepOnly(options.Only); err != nil {
@@ -99,25 +91,52 @@ func Find(ctx context.Context, session *live.Session, options Options) (*Result,
 	return result, nil
 }
 
-func find(servers []Server, uuid string) *Server {
-	if i := slices.IndexFunc(servers, func(server Server) bool { return server.UUID == uuid }); i >= 0 {
-		return &servers[i]
+type stray interface{ id() string }
+
+func (s Server) id() string { return s.UUID }
+
+func find[T stray](strays []T, uuid string) *T {
+	if i := slices.IndexFunc(strays, func(s T) bool { return s.id() == uuid }); i >= 0 {
+		return &strays[i]
 	}
 	return nil
 }
 
-func (r *Result) keepOnly(names []string) error {
-	is := func(server Server, name string) bool {
-		return name == server.UUID || name == server.Name || name == (&cloud.Server{Name: server.Name}).ShortName()
+// collect adds what two looks agree on: one alone may straddle the creation or deletion of a Machine.
+// Several tokens may open the same project.
+func collect[T stray](into *[]T, look func() ([]T, error)) error {
+	first, err := look()
+	if err != nil || len(first) == 0 {
+		return err
 	}
-	for _, name := range names {
-		if !slices.ContainsFunc(r.Servers, func(server Server) bool { return is(server, name) }) {
-			return fmt.Errorf("no stray server has the name or UUID %q", name)
+	second, err := look()
+	for _, s := range second {
+		if find(first, s.id()) != nil && find(*into, s.id()) == nil {
+			*into = append(*into, s)
 		}
 	}
-	r.Servers = slices.DeleteFunc(r.Servers, func(server Server) bool {
-		return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return is(server, name) })
-	})
+	return err
+}
+
+func (r *Result) keepOnly(names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	used := map[string]bool{}
+	unnamed := func(aliases ...string) bool {
+		aliases = slices.DeleteFunc(aliases, func(alias string) bool { return !slices.Contains(names, alias) })
+		for _, alias := range aliases {
+			used[alias] = true
+		}
+		return len(aliases) == 0
+	}
+	r.Servers = slices.DeleteFunc(r.Servers, func(s Server) bool { return unnamed(s.UUID, s.Name, (&cloud.Server{Name: s.Name}).ShortName()) })
+	r.Members = slices.DeleteFunc(r.Members, func(m Member) bool { return unnamed(m.UUID, m.Name) })
+	for _, name := range names {
+		if !used[name] {
+			return fmt.Errorf("no stray has the name or UUID %q", name)
+		}
+	}
 	return nil
 }
 
@@ -171,18 +190,27 @@ func describe(stray machines.Stray, source projects.Source) Server {
 	return server
 }
 
-// Deletable counts the servers that Delete would try.
-func (r *Result) Deletable() int {
-	return len(slices.DeleteFunc(slices.Clone(r.Servers), func(server Server) bool { return server.Deleted || server.Refusal != "" }))
+// Deletable counts what Delete would try.
+func (r *Result) Deletable() (servers, members int) {
+	return len(slices.DeleteFunc(slices.Clone(r.Servers), func(s Server) bool { return s.Refusal != "" })),
+		len(slices.DeleteFunc(slices.Clone(r.Members), func(m Member) bool { return m.Refusal != "" }))
 }
 
 // Remaining reports whether a stray is left.
 func (r *Result) Remaining() bool {
-	return slices.ContainsFunc(r.Servers, func(server Server) bool { return !server.Deleted })
+	return slices.ContainsFunc(r.Servers, func(s Server) bool { return !s.Deleted }) || slices.ContainsFunc(r.Members, func(m Member) bool { return !m.Deleted })
 }
 
-// Delete deletes the servers without a refusal, judging each afresh just before. It stops at the first failure.
+// Delete deletes the strays without a refusal, judging each afresh just before. It stops at the first failure.
 func (r *Result) Delete(ctx context.Context, session *live.Session) error {
+	// Members first, so that none points at an address that the cloud may give out again.
+	for i := range r.Members {
+		if member := &r.Members[i]; member.Refusal == "" {
+			if err := r.deleteMember(ctx, session, member); err != nil {
+				return fmt.Errorf("removing pool member %s: %w", member.Name, err)
+			}
+		}
+	}
 	for i := range r.Servers {
 		if server := &r.Servers[i]; server.Refusal == "" {
 			if err := r.delete(ctx, session, server); err != nil {

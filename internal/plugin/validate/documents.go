@@ -113,7 +113,7 @@ func (d document) flatten() []document {
 	items, trees := []json.RawMessage(nil), d.tree
 	if json.Unmarshal(d.json, &items) != nil {
 		_ = json.Unmarshal(d.json, &d.header) // What does not fit the header is faulted later, if the object is ours.
-		if !strings.HasSuffix(strings.ToLower(d.Kind), "list") {
+		if d.Items == nil {
 			return []document{d}
 		}
 		items = d.Items

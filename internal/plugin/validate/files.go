@@ -20,7 +20,11 @@ const (
 	stdinName   = "<stdin>"
 )
 
-var manifestExtensions = []string{".yaml", ".yml", ".json"}
+var (
+	manifestExtensions = []string{".yaml", ".yml", ".json"}
+	// YAML takes a lone CR for a line's end, but the splitter of documents does not.
+	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+)
 
 // expand replaces each folder by the manifests in and below it, and names no file twice.
 func expand(paths []string) ([]string, error) {
@@ -76,5 +80,5 @@ func readFile(path string, stdin io.Reader) (name string, text []byte, err error
 	if err != nil {
 		return name, nil, fmt.Errorf("reading %s: %w", name, err)
 	}
-	return name, text, nil
+	return name, []byte(lineEnds.Replace(string(text))), nil
 }

@@ -28,6 +28,8 @@ type subject struct {
 	document
 	// prefix leads to the Machine: it is "spec.template." in a MachineSet.
 	prefix string
+	// named is set once the name has proved valid.
+	named bool
 }
 
 func (s *subject) report(severity Severity, field, message, suggestion string) {
@@ -60,11 +62,15 @@ func (v *validator) check(ctx context.Context, d document) error {
 			return nil
 		}
 		s.prefix, machine = "spec.template.", machines.FromTemplate(&set)
+		machine.GenerateName = set.Name + "-"
 		s.checkName(set.ObjectMeta)
 		s.checkSet(&set, machine)
 	}
 	machine.Namespace = cmp.Or(machine.Namespace, v.namespace)
 	s.checkMachine(machine)
+	if !s.named {
+		return nil // A template that reads the name would be blamed for it.
+	}
 	return s.checkSecrets(ctx, machine)
 }
 
@@ -120,7 +126,7 @@ func describe(wanted reflect.Type) (what, suggestion string) {
 	case reflect.Bool:
 		return "true or false", "write it without quotes"
 	default:
-		return "a whole number", "write it without quotes"
+		return "a whole number", "write it in digits, without quotes or a point"
 	}
 }
 
@@ -129,6 +135,8 @@ func (s *subject) checkName(meta metav1.ObjectMeta) {
 		s.report(Error, "metadata.name", "is required", "give a name")
 	} else if meta.Name != "" && len(validation.IsDNS1123Subdomain(meta.Name)) > 0 {
 		s.report(Error, "metadata.name", "is not a valid name", "use lower case letters, digits, hyphens and dots")
+	} else {
+		s.named = true
 	}
 }
 

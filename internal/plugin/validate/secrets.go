@@ -38,7 +38,7 @@ func (s *subject) checkSecrets(ctx context.Context, machine *machinev1.Machine) 
 		s.NotRendered++
 		return nil
 	}
-	input := userdata.Input{Machine: machine, Secret: s.readSecret("userDataSecret", source, userdata.Key)}
+	input := userdata.Input{Machine: machines.AsAtCreate(machine), Secret: s.readSecret("userDataSecret", source, userdata.Key)}
 	if input.Secret == nil {
 		return nil
 	}

@@ -11,7 +11,7 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/console"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/console"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
 )
 

@@ -1,0 +1,264 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
+)
+
+const (
+	// repeatedly is how often something must happen to be a pattern.
+	repeatedly = 3
+	// lasting tells an idle autoscaler or an empty health check from a quiet night.
+	lasting = 24 * time.Hour
+	// fullCoverage leaves room for restarts of Prometheus.
+	fullCoverage = 0.98
+)
+
+// Severity says how soon a finding needs a person.
+type Severity string
+
+// The severities.
+const (
+	Critical Severity = "critical"
+	Warning  Severity = "warning"
+	Info     Severity = "info"
+)
+
+func (s Severity) rank() int { return slices.Index([]Severity{Critical, Warning, Info}, s) }
+
+// Finding is one conclusion.
+type Finding struct {
+	// Kind is a stable name, such as idle_autoscaler.
+	Kind     string   `json:"kind"`
+	Severity Severity `json:"severity"`
+	Clusters []string `json:"clusters"`
+	Title    string   `json:"title"`
+	Evidence string   `json:"evidence"`
+	Advice   string   `json:"advice,omitempty"`
+	// Query shows the evidence when it is evaluated at QueryTime; each line is one. increase() gives counts only roughly.
+	Query     string    `json:"query"`
+	QueryTime time.Time `json:"queryTime"`
+
+	// firstStep and lastStep mark an incident in the charts.
+	firstStep, lastStep int
+}
+
+func (c Cluster) findings(prices Prices) []Finding {
+	findings := slices.Concat(c.healthCheckFindings(), c.failingSets(), c.limits(), c.autoscalerFindings(), c.deletionFindings(), c.savings(prices))
+	for i := range findings {
+		findings[i].Clusters, findings[i].QueryTime = []string{c.Name}, c.history.grid.end
+	}
+	return findings
+}
+
+func (c Cluster) healthCheckFindings() []Finding {
+	h := c.history
+	var findings []Finding
+	for _, check := range h.groups(nodesCovered, nil, namespaceLabel, checkLabel) {
+		if h.sum(shortCircuited, check).last() > 0 {
+			findings = append(findings, Finding{
+				Kind: "short_circuit", Severity: Critical, Title: "Health check " + check[checkLabel] + " has stopped remediating",
+				Evidence: fmt.Sprintf("More of its %s are unhealthy than maxUnhealthy allows. The cluster was short-circuited for %s of the range.",
+					h.sum(nodesCovered, check).last().of("Node"), c.Answers.ShortCircuitedHours.of("hour")),
+				Advice: "Find what the unhealthy Nodes have in common: oc cloudscale status.",
+				Query:  h.selector("mapi_machinehealthcheck_short_circuit", check),
+			})
+		}
+		covered := h.sum(mostNodesCovered, check)
+		since := len(covered)
+		for since > 0 && !positive(covered[since-1]) {
+			since--
+		}
+		if empty := h.grid.span(covered[since:].count(Figure.Known)); empty >= lasting || since == 0 {
+			findings = append(findings, Finding{
+				Kind: "health_check_covers_nothing", Severity: Warning, Title: "Health check " + check[checkLabel] + " covers nothing",
+				Evidence: fmt.Sprintf("Its selector has matched no Machine for %s.", spoken(empty)),
+				Advice:   "Compare its selector with the labels of the Machines that it should protect, or delete it.",
+				Query:    fmt.Sprintf("max_over_time(%s[%s])", h.selector(healthCheckTarget, check), promDuration(h.grid.span(len(covered)-since))),
+			})
+		}
+	}
+	if c.Answers.HealthChecks == 0 && c.Answers.Machines > 0 {
+		findings = append(findings, Finding{
+			Kind: "no_health_check", Severity: Info, Title: "No health check replaces failed Nodes",
+			Evidence: fmt.Sprintf("The cluster has %s and no MachineHealthCheck.", c.Answers.Machines.of("Machine")),
+			Advice:   "Add one for the sets whose Nodes hold no data.",
+			Query:    h.selector("mapi_cloudscale_objects", where{"kind": "MachineHealthCheck"}),
+		})
+	}
+	return findings
+}
+
+// ownFaults are the causes of a failed create that no retry cures.
+var ownFaults = []fault.Class{fault.InvalidSpec, fault.UserData, fault.SecretMissing, fault.Credentials, fault.ProjectUnverified, fault.Refused, fault.NotFound}
+
+func (c Cluster) failingSets() []Finding {
+	h := c.history
+	var findings []Finding
+	for _, set := range h.groups(cleanups, nil, namespaceLabel, setLabel) {
+		cleaned := h.sum(cleanups, set)
+		if cleaned.total() < repeatedly {
+			continue
+		}
+		findings = append(findings, Finding{
+			Kind: "set_fails_silently", Severity: Warning, Title: setName(set) + " keeps failing silently",
+			Evidence: fmt.Sprintf("%s were deleted without ever having had a Node, %s. It made %s in all.",
+				cleaned.total().of("Machine"), h.when(cleaned), h.sum(scaleEvents, with(set, up)).total().of("server")),
+			Advice: "Run oc cloudscale doctor, and oc cloudscale explain on its next new Machine.",
+			Query:  h.increase(cleanups, set, setLabel),
+		})
+	}
+	for _, cause := range h.groups(scaleFailures, up, namespaceLabel, setLabel, "reason") {
+		if failed := h.sum(scaleFailures, cause); slices.Contains(ownFaults, fault.Class(cause["reason"])) && failed.count(positive) >= repeatedly {
+			findings = append(findings, Finding{
+				Kind: "set_cannot_create", Severity: Warning, Title: setName(cause) + " keeps failing to make servers",
+				Evidence: fmt.Sprintf("%s tries failed for the reason %s, %s.", failed.total(), cause["reason"], h.when(failed)),
+				Advice:   "Run oc cloudscale doctor.",
+				Query:    h.increase(scaleFailures, cause, setLabel),
+			})
+		}
+	}
+	return findings
+}
+
+var limitNames = map[string]string{"CpuResourceLimit": "CPU", "MemoryResourceLimit": "memory"}
+
+func (c Cluster) limits() []Finding {
+	h := c.history
+	var findings []Finding
+	quota := with(up, where{"reason": string(fault.Quota)})
+	if refused := h.sum(scaleFailures, quota); refused.total() > 0 {
+		var sets []string
+		for _, set := range h.groups(scaleFailures, quota, setLabel) {
+			sets = append(sets, cmp.Or(set[setLabel], "(no set)"))
+		}
+		findings = append(findings, Finding{
+			Kind: "quota_blocks_scaling", Severity: Warning, Title: "The cloud's quota blocks scaling",
+			Evidence: fmt.Sprintf("The cloud refused %s for %s, %s.", refused.total().of("create"), strings.Join(sets, ", "), h.when(refused)),
+			Advice:   "Ask cloudscale.ch for a higher quota, and look for strays with oc cloudscale orphans.",
+			Query:    h.increase(scaleFailures, quota, setLabel),
+		})
+	}
+	for _, limit := range h.groups(autoscalerSkips, up, "reason") {
+		skipped := h.sum(autoscalerSkips, limit)
+		findings = append(findings, Finding{
+			Kind: "limit_blocks_scaling", Severity: Warning, Title: fmt.Sprintf("The autoscaler's %s limit blocks scaling", cmp.Or(limitNames[limit["reason"]], limit["reason"])),
+			Evidence: fmt.Sprintf("It skipped %s, %s.", skipped.total().of("scale-up"), h.when(skipped)),
+			Advice:   "Raise spec.resourceLimits of the ClusterAutoscaler, unless pods are meant to wait.",
+			Query:    h.increase(autoscalerSkips, limit),
+		})
+	}
+	return findings
+}
+
+func (c Cluster) autoscalerFindings() []Finding {
+	h := c.history
+	if c.Answers.UnusedAutoscalers != 1 {
+		return nil
+	}
+	finding := Finding{
+		Kind: "idle_autoscaler", Severity: Warning, Title: "The autoscaler is idle",
+		Evidence: "A ClusterAutoscaler is deployed, but no MachineAutoscaler gives it a set to scale.",
+		Advice:   "Add a MachineAutoscaler, or remove the ClusterAutoscaler.",
+		Query:    h.selector("mapi_cloudscale_objects", where{"kind": "MachineAutoscaler"}),
+	}
+	if sets := h.count("MachineAutoscaler"); sets > 0 {
+		counter := autoscalerUps
+		finding.Query = h.increase(autoscalerUps, nil) + " + " + h.increase(autoscalerDowns, nil)
+		if !c.Answers.AutoscalerUps.Known() {
+			counter, finding.Query = scaleEvents, h.increase(scaleEvents, nil)
+		}
+		idle := h.grid.span(h.sum(counter, nil).count(Figure.Known))
+		if idle < lasting {
+			return nil
+		}
+		finding.Evidence = fmt.Sprintf("It has %s, and neither added nor removed a Node in %s.", sets.of("MachineAutoscaler"), spoken(idle))
+		finding.Advice = "Check whether the minimum sizes are too high or scale-down is off. If the load is really flat, remove it."
+	}
+	return []Finding{finding}
+}
+
+func (c Cluster) deletionFindings() []Finding {
+	a := c.Answers
+	if !positive(a.OldDeletions) {
+		return nil
+	}
+	return []Finding{{
+		Kind: "old_deletions", Severity: Warning, Title: "Deletions are stuck",
+		Evidence: fmt.Sprintf("%s of %s (%s) had been deleting for longer than the provider's threshold at the end of the range.",
+			a.OldDeletions, a.Machines.of("Machine"), (100 * a.OldDeletionShare).in("%")),
+		Advice: "Their servers are still billed. oc cloudscale status shows what each waits for.",
+		Query:  c.history.selector("mapi_cloudscale_machines_old_deletion_timestamp", nil),
+	}}
+}
+
+func (c Cluster) savings(prices Prices) []Finding {
+	h, a := c.history, c.Answers
+	if !positive(a.VCPUHoursSaved) {
+		return nil
+	}
+	title := "Scaling down saved " + a.VCPUHoursSaved.of("vCPU-hour")
+	if a.MoneySaved.Known() {
+		title += ", or " + prices.amount(a.MoneySaved)
+	}
+	watched, atPeak := h.grid.span(h.vcpus().count(Figure.Known)), a.VCPUHoursUsed+a.VCPUHoursSaved
+	vcpus := fmt.Sprintf("sum(%s)[%s:%s]", h.selector("mapi_cloudscale_cloud_vcpus", where{"owner": "cluster"}), h.wholeRange(), promDuration(h.grid.resolution()))
+	return []Finding{{
+		Kind: "savings", Severity: Info, Title: title,
+		Evidence: fmt.Sprintf("Keeping the peak of %s for %s would have taken %s. It took %s, which is %s less.",
+			a.PeakVCPUs.of("vCPU"), spoken(watched), atPeak.of("vCPU-hour"), a.VCPUHoursUsed, (100 * a.VCPUHoursSaved / atPeak).in("%")),
+		Query: fmt.Sprintf("(max_over_time(%[1]s) - avg_over_time(%[1]s)) * %[2]g", vcpus, float32(watched.Hours())),
+	}}
+}
+
+func (c Cluster) caveats() []string {
+	h := c.history
+	var caveats []string
+	switch {
+	case c.Coverage == 0:
+		caveats = append(caveats, c.Name+": the provider was never scraped in this range; oc cloudscale doctor checks why.")
+	case c.Coverage < fullCoverage:
+		caveats = append(caveats, fmt.Sprintf("%s: there is data for %s of the range, and its figures cover only that.", c.Name, Figure(100*c.Coverage).in("%")))
+	}
+	if c.Answers.HealthChecks > 0 && !c.Answers.NodesCovered.Known() {
+		caveats = append(caveats, c.Name+": it has health checks, but their controller is not scraped.")
+	}
+	if c.Answers.Autoscalers > 0 && !c.Answers.AutoscalerUps.Known() {
+		caveats = append(caveats, c.Name+": it has an autoscaler, which is not scraped.")
+	}
+	if h.sum(leaders, nil).median() > 1 {
+		caveats = append(caveats, c.Name+": it has several leading providers, so it may be several clusters, whose figures are then wrong; name the label that tells them apart.")
+	}
+	if h.lowerBounds {
+		caveats = append(caveats, c.Name+": its counters were reset too often to follow, so its counts are lower bounds.")
+	}
+	return caveats
+}
+
+// when says between which times a counter rose.
+func (h *history) when(rises series) string {
+	first, last := slices.IndexFunc(rises, positive), len(rises)-1
+	for !positive(rises[last]) {
+		last--
+	}
+	return fmt.Sprintf("between %s and %s", stamp(h.grid.at(first)), stamp(h.grid.at(last+1)))
+}
+
+func setName(set where) string {
+	if set[setLabel] == "" {
+		return "A group of Machines outside any set"
+	}
+	return "MachineSet " + set[setLabel]
+}
+
+func with(a, b where) where {
+	both := maps.Clone(a)
+	maps.Copy(both, b)
+	return both
+}

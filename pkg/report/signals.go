@@ -1,0 +1,114 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Labels that the report reads.
+const (
+	namespaceLabel = "namespace"
+	setLabel       = "machineset"
+	checkLabel     = "name"
+	instanceLabel  = "instance"
+)
+
+// A metric that each process always has, and which so tells when it was scraped.
+const (
+	providerTarget    = "mapi_cloudscale_build_info"
+	healthCheckTarget = "mapi_machinehealthcheck_nodes_covered"
+	autoscalerTarget  = "cluster_autoscaler_scaled_up_nodes_total"
+)
+
+// signal is something that is read for every cluster: a gauge or a counter.
+type signal struct {
+	// query is that of a gauge. $C is the cluster label, $STEP a step, and $RES the resolution within it.
+	// Gauges take the max over the pods, since two report while one hands over to the other.
+	query string
+	// endOnly reads the gauge at the end of the range alone.
+	endOnly bool
+
+	// metric and matcher select a counter, which is added up by these labels.
+	metric, matcher string
+	by              []string
+	// target is of the counter's process. While witness exists, the lack of the counter means zero; the default is target.
+	target, witness string
+}
+
+// capacity is zero, and not unknown, while the inventory works and lists no server of the cluster.
+func capacity(metric string) string {
+	return fmt.Sprintf(`(sum by ($C) (max by ($C, zone, flavor, state) (%s{owner="cluster"})) or 0 * max by ($C) (mapi_cloudscale_inventory_up == 1))[$STEP:$RES]`, metric)
+}
+
+var (
+	leaders = &signal{query: `sum by ($C) (mapi_cloudscale_leader)`}
+	objects = &signal{query: `max by ($C, kind) (mapi_cloudscale_objects)`}
+
+	nodesCovered       = &signal{query: `max by ($C, namespace, name) (mapi_machinehealthcheck_nodes_covered)`, endOnly: true}
+	mostNodesCovered   = &signal{query: `max by ($C, namespace, name) (max_over_time(mapi_machinehealthcheck_nodes_covered[$STEP]))`}
+	shortCircuited     = &signal{query: `max by ($C, namespace, name) (mapi_machinehealthcheck_short_circuit)`, endOnly: true}
+	shortCircuitedTime = &signal{query: `avg_over_time((max by ($C) (mapi_machinehealthcheck_short_circuit))[$STEP:$RES])`}
+
+	oldDeletions  = &signal{query: `max by ($C) (mapi_cloudscale_machines_old_deletion_timestamp)`}
+	machineSets   = &signal{query: `max by ($C, namespace, machineset, autoscaled) (mapi_cloudscale_machineset_info)`, endOnly: true}
+	machinesBySet = &signal{
+		query:   `sum by ($C, namespace, machineset, flavor) (max by ($C, namespace, machineset, role, phase, flavor, zone) (mapi_cloudscale_machines))`,
+		endOnly: true,
+	}
+
+	meanVCPUs  = &signal{query: "avg_over_time(" + capacity("mapi_cloudscale_cloud_vcpus") + ")"}
+	peakVCPUs  = &signal{query: "max_over_time(" + capacity("mapi_cloudscale_cloud_vcpus") + ")"}
+	meanMemory = &signal{query: "avg_over_time(" + capacity("mapi_cloudscale_cloud_memory_bytes") + ")"}
+	peakMemory = &signal{query: "max_over_time(" + capacity("mapi_cloudscale_cloud_memory_bytes") + ")"}
+
+	remediations = &signal{metric: "mapi_machinehealthcheck_remediation_success_total", target: healthCheckTarget}
+
+	scaleEvents = &signal{
+		metric: "mapi_cloudscale_scale_events_total", by: []string{namespaceLabel, setLabel, "direction"},
+		target: providerTarget, witness: "mapi_cloudscale_scale_events_total",
+	}
+	scaleFailures = &signal{
+		metric: "mapi_cloudscale_scale_failures_total", by: []string{namespaceLabel, setLabel, "direction", "reason"},
+		target: providerTarget, witness: scaleEvents.witness,
+	}
+	cleanups = &signal{
+		metric: "mapi_cloudscale_failed_machine_cleanups_total", by: []string{namespaceLabel, setLabel},
+		target: providerTarget, witness: scaleEvents.witness,
+	}
+	// A refusal is the project's own affair. These outcomes are the cloud's, or those of the way to it.
+	cloudErrors = &signal{
+		metric: "mapi_cloudscale_cloud_requests_total", matcher: `outcome=~"server|timeout|network|malformed"`,
+		target: providerTarget, witness: "mapi_cloudscale_cloud_requests_total",
+	}
+
+	autoscalerUps      = &signal{metric: "cluster_autoscaler_scaled_up_nodes_total", target: autoscalerTarget}
+	autoscalerDowns    = &signal{metric: "cluster_autoscaler_scaled_down_nodes_total", target: autoscalerTarget}
+	autoscalerCleanups = &signal{metric: "cluster_autoscaler_old_unregistered_nodes_removed_count", target: autoscalerTarget}
+	autoscalerFailures = &signal{metric: "cluster_autoscaler_failed_scale_ups_total", by: []string{"reason"}, target: autoscalerTarget}
+	autoscalerSkips    = &signal{metric: "cluster_autoscaler_skipped_scale_events_count", by: []string{"direction", "reason"}, target: autoscalerTarget}
+)
+
+var (
+	gauges = []*signal{
+		leaders, objects, nodesCovered, mostNodesCovered, shortCircuited, shortCircuitedTime, oldDeletions, machineSets, machinesBySet,
+		meanVCPUs, peakVCPUs, meanMemory, peakMemory,
+	}
+	counters = []*signal{
+		remediations, scaleEvents, scaleFailures, cleanups, cloudErrors,
+		autoscalerUps, autoscalerDowns, autoscalerCleanups, autoscalerFailures, autoscalerSkips,
+	}
+)
+
+func (s *signal) witnessMetric() string { return cmp.Or(s.witness, s.target) }
+
+// equals is a matcher in which the value stays text. PromQL strings have Go's escapes.
+func equals(label, value string) string { return fmt.Sprintf("%s=%q", label, value) }
+
+func selector(metric string, matchers ...string) string {
+	if matchers = slices.DeleteFunc(slices.Clone(matchers), func(matcher string) bool { return matcher == "" }); len(matchers) == 0 {
+		return metric
+	}
+	return metric + "{" + strings.Join(matchers, ", ") + "}"
+}
