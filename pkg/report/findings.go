@@ -213,7 +213,7 @@ func (c Cluster) savings(prices Prices) []Finding {
 		Kind: "savings", Severity: Info, Title: title,
 		Evidence: fmt.Sprintf("Keeping the peak of %s for %s would have taken %s. It took %s, which is %s less.",
 			a.PeakVCPUs.of("vCPU"), spoken(watched), atPeak.of("vCPU-hour"), a.VCPUHoursUsed, (100 * a.VCPUHoursSaved / atPeak).in("%")),
-		Query: fmt.Sprintf("(max_over_time(%[1]s) - avg_over_time(%[1]s)) * %[2]g", vcpus, float32(watched.Hours())),
+		Query: fmt.Sprintf("max_over_time(%[1]s)\navg_over_time(%[1]s)", vcpus),
 	}}
 }
 

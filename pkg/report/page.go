@@ -15,8 +15,11 @@ var (
 	//go:embed page.css
 	pageStyle string
 
-	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{"stamp": stamp}).Parse(pageSource))
+	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{"stamp": stamp, "phrases": phrases}).Parse(pageSource))
 )
+
+// phrases cuts a query where its line may break.
+func phrases(query string) []string { return strings.SplitAfter(query, "{") }
 
 type page struct {
 	*Report

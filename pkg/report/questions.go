@@ -21,7 +21,7 @@ var nineQuestions = []question{
 		return a.Remediations.String(), ""
 	}},
 	{"Is remediation short-circuited?", func(a Answers) Figure { return a.ShortCircuited.or(a.ShortCircuitedHours) }, func(a Answers) (string, string) {
-		return yesIf(a.ShortCircuited, "health check"), ifPositive(a.ShortCircuitedHours, "for "+a.ShortCircuitedHours.of("hour")+" in all")
+		return yesIf(a.ShortCircuited, "health check"), ifPositive(a.ShortCircuitedHours, a.ShortCircuitedHours.of("hour")+" of it in the range")
 	}},
 	{"How many Nodes do health checks cover?", func(a Answers) Figure { return a.NodesCovered }, func(a Answers) (string, string) {
 		return a.NodesCovered.String(), ifPositive(a.HealthChecks, "by "+a.HealthChecks.of("health check"))
