@@ -140,6 +140,7 @@ func TestPluginExplainsEachStepOfADeletion(t *testing.T) {
 	p.waitExplained(name, inspect.Volumes, "volume")
 
 	p.freeze(true)
+	s.WaitMetric("mapi_cloudscale_cloud_writes_frozen", cluster.Labels{"namespace": s.Namespace}, 1)
 	s.Project.DetachVolume(volume.UUID)
 	s.WaitCondition(name, "CloudReconciled", corev1.ConditionFalse, "Frozen")
 	p.paste(p.waitExplained(name, inspect.Cloud, "frozen").Diagnosis.Commands[0])

@@ -30,7 +30,7 @@ func TestPluginRunsAndCompletesUnderKubectl(t *testing.T) {
 	}
 
 	require.Contains(t, underKubectl("cloudscale", "status", "--namespace", s.Namespace, "-o", "yaml"), "name: "+machine)
-	require.Contains(t, underKubectl("cloudscale", "status"), "found in namespace openshift-machine-api")
+	require.Contains(t, p.execute(p.command(p.binary, "explain", machine)).stderr, "namespace openshift-machine-api has no Machine")
 	require.Contains(t, underKubectl("__complete", "cloudscale", "explain", "-n", s.Namespace, "ap"), machine+"\n")
 
 	for want, args := range map[string][]string{

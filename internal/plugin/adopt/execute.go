@@ -79,7 +79,7 @@ func (p *Plan) Apply(ctx context.Context, timeout time.Duration) error {
 		p.session.Progress.Done("Created Machine %s", c.Machine)
 	}
 	var waitsFor string
-	err := wait.PollUntilContextTimeout(ctx, pollInterval, timeout, false, func(context.Context) (settled bool, err error) {
+	err := wait.PollUntilContextTimeout(ctx, pollInterval, timeout, true, func(context.Context) (settled bool, err error) {
 		waitsFor, err = p.unsettled(ctx)
 		return waitsFor == "", err
 	})

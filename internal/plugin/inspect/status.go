@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -140,7 +141,11 @@ func ReadStatus(ctx context.Context, session *live.Session, sets []string, selec
 	return status, ctx.Err()
 }
 
-func setName(machine *machinev1.Machine) string { return machines.SetName(machine) }
+// setName also knows the set of a Machine that is out of it while it is replaced.
+func setName(machine *machinev1.Machine) string {
+	takenOutOf, _ := machines.RetirementOf(machine)
+	return cmp.Or(machines.SetName(machine), takenOutOf)
+}
 
 func describeSet(set *machinev1.MachineSet, fleet []Machine) MachineSet {
 	template := machines.Spec(machines.FromTemplate(set))
