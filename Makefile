@@ -8,9 +8,9 @@ TESTFLAGS ?=
 
 PROVIDER := $(CURDIR)/bin/machine-api-provider-cloudscale
 
-# What the tests and the demo run besides our own programs. Files in hack/ may add to these.
+# What the tests and the demo run besides our own programs.
 TEST_TOOLS := kubernetes prometheus alertmanager
-DEMO_TOOLS := kubernetes
+DEMO_TOOLS := kubernetes prometheus
 
 .DEFAULT_GOAL := help
 .PHONY: help build test demo lint generate tools clean
@@ -33,7 +33,7 @@ lint: ## Run golangci-lint
 	@hack/tools.sh golangci-lint
 	$(CACHE_DIR)/bin/golangci-lint run $(PKGS)
 
-generate:: ## Rewrite every generated file
+generate: ## Rewrite every generated file
 	go generate ./...
 
 tools: ## Install what the tests run: etcd, kube-apiserver, kubectl, Prometheus, Alertmanager

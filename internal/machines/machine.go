@@ -3,6 +3,7 @@
 package machines
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -37,12 +38,13 @@ func ClusterID(object metav1.Object) string {
 	return object.GetLabels()[machinev1.MachineClusterIDLabel]
 }
 
-// SetName returns the Machine's MachineSet: its owner, else the one that its label names.
+// SetName returns the Machine's MachineSet: its owner, else the one that its label names, else the one
+// that it was taken out of to be replaced.
 func SetName(machine *machinev1.Machine) string {
 	if owner := metav1.GetControllerOfNoCopy(machine); owner != nil && owner.Kind == "MachineSet" {
 		return owner.Name
 	}
-	return machine.Labels[SetLabel]
+	return cmp.Or(machine.Labels[SetLabel], machine.Annotations[TakenOutAnnotation])
 }
 
 // Role returns the role label. Adopted Machines have none, and go by the role that they give their Node.

@@ -18,6 +18,9 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 )
 
+// listReuse is how long the Machines of one burst share a list of groups before they make another group.
+const listReuse = 30 * time.Second
+
 // Placement knows the places that creates under way have taken.
 type Placement struct {
 	keys keymutex.KeyMutex
@@ -36,6 +39,8 @@ func New() *Placement {
 type Request struct {
 	Machine            types.UID
 	Key, Zone, Cluster string
+	// Seen is when this process first saw the Machine, from time.Now.
+	Seen time.Time
 }
 
 // suits reports whether the group serves the request. Groups of APPUiO's provider have no cluster tag.
@@ -54,11 +59,11 @@ func (r Request) tags() cloud.Tags {
 
 // Reserve takes a place in a group with room, and makes a group if there is none. The place is held until Release.
 func (p *Placement) Reserve(ctx context.Context, project *cloud.Project, request Request) (group *cloud.ServerGroup, created bool, err error) {
-	asked := time.Now()
+	fresh := slices.MaxFunc([]time.Time{request.Seen, time.Now().Add(-listReuse)}, time.Time.Compare)
 	p.Release(request.Machine)
 	defer p.lock(request.Key)()
-	// Before a group is made, a fresh list finds room that has come free, or one whose create lost its answer.
-	for _, moment := range []time.Time{{}, asked} {
+	// Before a group is made, a list newer than the Machine finds room that has come free.
+	for _, moment := range []time.Time{{}, fresh} {
 		groups, err := project.Groups.Since(ctx, moment)
 		if err != nil {
 			return nil, false, err
@@ -69,7 +74,7 @@ func (p *Placement) Reserve(ctx context.Context, project *cloud.Project, request
 		}
 	}
 	if group, err = project.CreateGroup(ctx, request.Key, request.Zone, request.tags()); err != nil {
-		project.Groups.Invalidate()
+		project.Groups.Invalidate() // The group may have been made all the same.
 		return nil, false, err
 	}
 	p.Hold(request.Machine, group.UUID)

@@ -94,7 +94,7 @@ func (p *pass) reservePlace(ctx context.Context, project *cloud.Project) (string
 		return "", err
 	}
 	group, created, err := p.options.Placement.Reserve(ctx, project, placement.Request{
-		Machine: p.machine.UID, Key: spec.AntiAffinityKey, Zone: spec.Zone, Cluster: machines.ClusterID(p.machine),
+		Machine: p.machine.UID, Key: spec.AntiAffinityKey, Zone: spec.Zone, Cluster: machines.ClusterID(p.machine), Seen: p.memory.firstSeen,
 	})
 	switch {
 	case fault.Is(err, fault.DryRun):

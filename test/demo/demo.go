@@ -29,6 +29,7 @@ const (
 type demo struct {
 	started    time.Time
 	cluster    *cluster.Cluster
+	kubeconfig string
 	cloud      *cloudsim.Cloud
 	project    *cloudsim.Project
 	provider   *cluster.Provider
@@ -48,6 +49,9 @@ func (d *demo) start(ctx context.Context) (err error) {
 		return err
 	}
 	if err := d.cluster.EnsureNamespace(ctx, namespace); err != nil {
+		return err
+	}
+	if d.kubeconfig, err = d.cluster.WriteKubeconfig(d.cluster.Config, namespace); err != nil {
 		return err
 	}
 	d.cluster.StartKubelets(d.project, cluster.KubeletOptions{})

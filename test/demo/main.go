@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -56,20 +57,21 @@ func (d *demo) invite() error {
 	if err != nil {
 		return err
 	}
-	kubeconfig, err := d.cluster.WriteKubeconfig(d.cluster.Config, namespace)
+	plugin, err := d.cluster.Binary(pluginName)
 	if err != nil {
 		return err
 	}
 	fmt.Printf(`
 The cluster stays up until you press Ctrl-C. In another terminal:
 
-  alias kubectl='%s --kubeconfig %s'
+  export KUBECONFIG=%s CLOUDSCALE_API_URL=%s PATH=%s:%s:$PATH
   kubectl scale machineset worker --replicas 6
-  kubectl get machines --watch
+  kubectl cloudscale status
+  kubectl delete poddisruptionbudget database -n shop   # lets the stuck deletion finish
   curl -s http://%s/metrics | grep ^mapi_cloudscale
-  curl -s -H 'Authorization: Bearer %s' %s/v1/servers
+  curl -s -H 'Authorization: Bearer %s' $CLOUDSCALE_API_URL/v1/servers
   curl -s %s/api/v1/alerts
-`, kubectl, kubeconfig, d.provider.MetricsAddress, cloudsim.ExampleToken, d.cloud.URL(), d.prometheus.URL)
+`, d.kubeconfig, d.cloud.URL(), filepath.Dir(plugin), filepath.Dir(kubectl), d.provider.MetricsAddress, cloudsim.ExampleToken, d.prometheus.URL)
 	return nil
 }
 

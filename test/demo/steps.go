@@ -24,6 +24,8 @@ var steps = []step{
 	{"A control-plane Machine is refused", (*demo).refuseControlPlane},
 	{"Scale down", (*demo).scaleDown},
 	{"The Machines, servers and metrics that resulted", (*demo).showResult},
+	{"Write a report from what Prometheus has seen", (*demo).writeReport},
+	{"A deletion is stuck, and the plugin explains why", (*demo).explainStuckMachine},
 }
 
 const specs = "test/testdata/specs/"

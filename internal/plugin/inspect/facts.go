@@ -76,7 +76,7 @@ func (o *observer) readable(err error) bool {
 
 func (o *observer) observe(ctx context.Context, machine *machinev1.Machine) facts {
 	f := facts{now: time.Now(), machine: machine, nodesKnown: o.nodesKnown}
-	if i := slices.IndexFunc(o.fleet.Sets, func(set machinev1.MachineSet) bool { return set.Name == setName(machine) }); i >= 0 {
+	if i := slices.IndexFunc(o.fleet.Sets, func(set machinev1.MachineSet) bool { return set.Name == machines.SetName(machine) }); i >= 0 {
 		f.set = &o.fleet.Sets[i]
 	}
 	o.observeServer(ctx, &f)

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -123,7 +122,7 @@ func ReadStatus(ctx context.Context, session *live.Session, sets []string, selec
 	}
 	status := &Status{MachineSets: []MachineSet{}, Machines: []Machine{}}
 	for i := range o.fleet.Machines {
-		if machine := &o.fleet.Machines[i]; wanted(setName(machine), machine) {
+		if machine := &o.fleet.Machines[i]; wanted(machines.SetName(machine), machine) {
 			session.Progress.Step("Looking at Machine %d of %d", i+1, len(o.fleet.Machines))
 			status.Machines = append(status.Machines, o.observe(ctx, machine).describe())
 		}
@@ -139,12 +138,6 @@ func ReadStatus(ctx context.Context, session *live.Session, sets []string, selec
 	}
 	status.Gaps = o.gaps
 	return status, ctx.Err()
-}
-
-// setName also knows the set of a Machine that is out of it while it is replaced.
-func setName(machine *machinev1.Machine) string {
-	takenOutOf, _ := machines.RetirementOf(machine)
-	return cmp.Or(machines.SetName(machine), takenOutOf)
 }
 
 func describeSet(set *machinev1.MachineSet, fleet []Machine) MachineSet {
@@ -178,7 +171,7 @@ func describeSet(set *machinev1.MachineSet, fleet []Machine) MachineSet {
 func (f facts) describe() Machine {
 	machine := f.machine
 	described := Machine{
-		Name: machine.Name, MachineSet: setName(machine), Phase: machines.Phase(machine), CreatedAt: machine.CreationTimestamp.Time,
+		Name: machine.Name, MachineSet: machines.SetName(machine), Phase: machines.Phase(machine), CreatedAt: machine.CreationTimestamp.Time,
 		ControlPlane: machines.ControlPlaneSign(machine) != "", Server: f.describeServer(), Node: f.describeNode(), Diagnosis: f.diagnose(),
 	}
 	for _, d := range drift.Compare(f.set, machine, f.cloud) {
