@@ -7,6 +7,7 @@ import (
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -145,8 +146,8 @@ func (c *upstreamClient) Get(ctx context.Context, key client.ObjectKey, object c
 		c.pretending.Lock()
 		defer c.pretending.Unlock()
 	}
-	// The event of our own write is on its way, and will start a pass that sees it.
-	hidden := !c.current(machine)
+	// If the copy is stale, the event of our own write is on its way, and will start a pass that sees it.
+	hidden := !c.current(machine) || c.actuator.Rests(machine)
 	if !hidden && machines.Deleting(machine) {
 		if hidden, err = c.actuator.Shields(ctx, machine); err != nil {
 			return err
@@ -164,15 +165,20 @@ func (c *upstreamClient) Get(ctx context.Context, key client.ObjectKey, object c
 	return c.actuator.ExplainRejection(ctx, machine)
 }
 
-// Status drops the empty patch with which upstream ends every pass. That of a deleting Machine is kept:
+// Status drops the empty patch with which upstream ends every pass. That of a drained Machine is kept:
 // its answer is a fresh look at the lifecycle hooks.
 func (c *upstreamClient) Status() client.SubResourceWriter {
 	return statusWriter{SubResourceWriter: c.ownWrites.Status(), around: func(object client.Object, patch client.Patch, write func(client.Patch) error) error {
 		patch = c.actuator.StatusPatch(object, patch)
 		data, err := patch.Data(object)
-		if err != nil || string(data) == "{}" && (c.dryRun || !machines.Deleting(object)) {
+		if err != nil || string(data) == "{}" && (c.dryRun || !drained(object)) {
 			return err
 		}
 		return write(client.RawPatch(patch.Type(), data))
 	}}
+}
+
+func drained(object client.Object) bool {
+	machine, ok := object.(*machinev1.Machine)
+	return ok && machines.Deleting(machine) && conditions.IsTrue(machine, machinev1.MachineDrained)
 }

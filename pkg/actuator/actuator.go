@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -79,7 +80,8 @@ type Actuator struct {
 	slots    *slots
 	memories memories
 	// unsaved maps the Machine of a pass under way to the patch that stores its postponed status.
-	unsaved sync.Map
+	unsaved       sync.Map
+	secretChanges atomic.Int64
 
 	restoring sync.Mutex
 	restored  bool

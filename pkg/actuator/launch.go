@@ -22,6 +22,7 @@ const recordTimeout = 30 * time.Second
 // launch makes the server. It is the only place that does.
 func (p *pass) launch(ctx context.Context, found *claim) error {
 	if !p.slots.take(p.memory.key, p.machine.CreationTimestamp.Time) {
+		p.renderAhead(ctx)
 		return fault.New(fault.Queued, "waiting for one of the %d creates in flight to finish", p.options.MaxConcurrentCreates)
 	}
 	request, attempt, server, err := p.send(ctx, found)
@@ -37,6 +38,9 @@ func (p *pass) launch(ctx context.Context, found *claim) error {
 	switch {
 	case err == nil:
 		found.server, p.hasServer = server, true
+		if p.slots.busy() {
+			p.restWhileStarting()
+		}
 		return p.insist(ctx, func() error { return p.bind(ctx, found, true) })
 	case !cloud.HadNoEffect(err):
 		return p.outcomeUnknown(err)
@@ -56,7 +60,7 @@ func (p *pass) launch(ctx context.Context, found *claim) error {
 func (p *pass) send(ctx context.Context, found *claim) (cloud.ServerRequest, *providerspec.Attempt, *cloud.Server, error) {
 	request := p.serverRequest()
 	var err error
-	if request.UserData, err = p.options.Secrets.RenderUserData(ctx, p.options.Renderer, p.machine, p.spec.Spec); err != nil {
+	if request.UserData, err = p.userData(ctx); err != nil {
 		return request, nil, nil, err
 	}
 	group, err := p.reservePlace(ctx, found.Project)

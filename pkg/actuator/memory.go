@@ -29,6 +29,7 @@ type memory struct {
 	tokenSecret   string
 	blocked       bool
 	serverChanges int
+	restsUntil    time.Time
 
 	// Used only by the one worker that has the Machine.
 	found        *claim
@@ -37,6 +38,7 @@ type memory struct {
 	deleteSentAt time.Time
 	lingering    string
 	duplicates   string
+	ahead        renderedAhead
 }
 
 type memories struct {
@@ -104,6 +106,7 @@ func (a *Actuator) ServersChanged(servers []*cloud.Server) {
 
 // SecretChanged wakes the Machines whose token is in the Secret, and those that may be waiting for it.
 func (a *Actuator) SecretChanged(secret types.NamespacedName) {
+	a.secretChanges.Add(1)
 	a.wakeWhere(func(known *memory) bool {
 		return known.key.Namespace == secret.Namespace && (known.blocked || known.tokenSecret == secret.Name)
 	})

@@ -33,7 +33,7 @@ func (p *pass) bind(ctx context.Context, found *claim, answered bool) error {
 	if answered || !p.upstreamSavesConditions {
 		p.setCondition(conditions.TrueCondition(machines.CloudReconciled))
 	}
-	if err := p.record(ctx, found, answered); err != nil {
+	if err := p.record(ctx, found, answered); err != nil || answered && p.restLeft(p.machine) > 0 {
 		return err
 	}
 	return p.mirrorMetadata(ctx, found.server)

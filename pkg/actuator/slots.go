@@ -37,6 +37,19 @@ func (s *slots) take(machine types.NamespacedName, born time.Time) bool {
 	return true
 }
 
+// busy reports whether a create is in flight or waits for its turn.
+func (s *slots) busy() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.inUse > 0 || len(s.waiting) > 0
+}
+
+func (s *slots) queued() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.waiting)
+}
+
 func (s *slots) leave(machine types.NamespacedName) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -13,8 +13,12 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
 )
 
-// longestListLag is how long a direct call is believed while lists still say otherwise.
-const longestListLag = 20 * time.Second
+const (
+	// longestListLag is how long a direct call is believed while lists still say otherwise.
+	longestListLag = 20 * time.Second
+	// listBurst lists may follow each other without a pause, so that a burst fills its create slots at once.
+	listBurst = 6
+)
 
 // mirror keeps a copy of one collection. Callers share its lists, and what our own calls learn is laid
 // over it at once.
@@ -53,7 +57,7 @@ type knowledge[T resource] struct {
 
 func newMirror[T resource](options Options, list func(context.Context) ([]*T, error)) *mirror[T] {
 	return &mirror[T]{
-		clock: options.Clock, list: list, pace: rate.NewLimiter(rate.Every(options.ListSpacing), 3),
+		clock: options.Clock, list: list, pace: rate.NewLimiter(rate.Every(options.ListSpacing), listBurst),
 		lag:    min(longestListLag, staleIntervals*options.InventoryInterval),
 		listed: func(_, _ map[string]*T) {}, learnt: map[string]knowledge[T]{}, pauses: NewBackoff(options.RetryInterval),
 	}

@@ -37,9 +37,6 @@ type phase struct {
 	running []float64
 }
 
-// cycle is scaling up and down again.
-type cycle struct{ up, down phase }
-
 // scaleTo sets every set to that size, and measures until all Machines are Running or gone.
 func (r *rig) scaleTo(ctx context.Context, size int) (phase, error) {
 	before, err := usageOf(r.provider.PID())
@@ -107,7 +104,7 @@ func (b *bench) burst(ctx context.Context) error {
 		b.note("… the provider's CPU time", "%.1f s, which takes %.0f s at a limit of 100m", up.cpuSeconds, up.cpuSeconds/swappedInCPU)
 		down, err := r.scaleTo(ctx, 0)
 		b.note("… and deleted again", "%.1f s, %.1f cloud calls a Machine", down.seconds, float64(down.cloudCalls)/setSize)
-		b.hundred = &cycle{up, down}
+		b.burstSeconds = up.seconds
 		return err
 	})
 }
@@ -145,7 +142,7 @@ func (b *bench) compareWithBaseline(ctx context.Context) error {
 	return b.withRig(ctx, options, func(r *rig) error {
 		up, err := b.grow(ctx, r, "", "baseline")
 		b.note("100 Machines with the baseline", "%.0f s, %.1f cloud calls a Machine", up.seconds, float64(up.cloudCalls)/setSize)
-		speedup := up.seconds / b.hundred.up.seconds
+		speedup := up.seconds / b.burstSeconds
 		b.rows = append(b.rows, row{"… the provider is faster by", fmt.Sprintf("%.1f×", speedup), "at least 15×", speedup < 15})
 		return err
 	})

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -24,10 +25,13 @@ type bench struct {
 	profiles string
 	rigs     int
 
-	// hundred is the first burst, which others are compared with.
-	hundred *cycle
-	rows    []row
-	curves  []curve
+	// realSizeNodes gives Nodes the bulk that they have on OpenShift, where they register small and grow.
+	realSizeNodes bool
+
+	// burstSeconds is the first burst, which the baseline is compared with.
+	burstSeconds float64
+	rows         []row
+	curves       []curve
 }
 
 // row is a line of the result.
@@ -64,8 +68,10 @@ func run() (err error) {
 	flag.StringVar(&b.baseline, "baseline", "bin/baseline", "The built baseline provider.")
 	flag.StringVar(&b.profiles, "profiles", "", "Folder for heap and CPU profiles of the 1,000-Machine run.")
 	chart := flag.String("chart", "bin/performance.svg", "Where the chart goes.")
-	only := flag.String("only", "", "Run only the parts whose name matches. The first always runs: the rest are compared with it.")
+	only := flag.String("only", "", "Run only the parts whose name matches. The first always runs.")
 	flag.Parse()
+	// The stand-in cluster shares its cores with what is measured, so it trades memory for CPU.
+	debug.SetGCPercent(800)
 	wanted, err := regexp.Compile(*only)
 	if err != nil {
 		return err

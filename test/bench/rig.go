@@ -62,7 +62,7 @@ func (b *bench) withRig(ctx context.Context, options cluster.ProviderOptions, wo
 	if err := errors.Join(r.applyExample(ctx), r.watch(ctx)); err != nil {
 		return err
 	}
-	r.kubelets = b.cluster.StartKubelets(r.project, cluster.KubeletOptions{RealSize: true})
+	r.kubelets = b.cluster.StartKubelets(r.project, cluster.KubeletOptions{RealSize: b.realSizeNodes})
 	defer func() { err = errors.Join(err, r.clear(ctx)) }()
 	if err := r.start(ctx, options); err != nil {
 		return err
