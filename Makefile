@@ -3,6 +3,9 @@ CACHE_DIR ?= .cache
 override CACHE_DIR := $(abspath $(CACHE_DIR))
 export CACHE_DIR
 
+# Kustomize, which the drain imports, can load Go plugins. With cgo that makes every link far slower.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=kustomize_disable_go_plugin_support
+
 PKGS ?= ./...
 TESTFLAGS ?=
 

@@ -1,7 +1,8 @@
 BENCHFLAGS ?=
 
 .PHONY: bench
-bench: build ## Measure speed, cloud calls and memory beside a baseline (about 12 minutes; Linux)
+# The provider is built as for a release: with cgo, the linker keeps far more code, and that counts as memory.
+bench: ## Measure speed, cloud calls and memory beside a baseline (about 15 minutes; Linux)
 	@hack/tools.sh kubernetes
-	go build -o bin/ ./test/bench/...
-	PROVIDER_BINARY=$(PROVIDER) bin/bench -baseline $(CURDIR)/bin/baseline $(BENCHFLAGS)
+	CGO_ENABLED=0 go build -trimpath -o bin/bench/ ./cmd/machine-api-provider-cloudscale ./test/bench/...
+	PROVIDER_BINARY=$(CURDIR)/bin/bench/machine-api-provider-cloudscale bin/bench/bench $(BENCHFLAGS)

@@ -25,7 +25,7 @@ expect() {
 git clone --quiet "file://$root" clone
 make -C clone dist VERSION=$version IMAGE=$image PLATFORMS="linux/$(go env GOHOSTARCH)"
 # With the flags of a release, this compiles nothing again.
-GOBIN=$work/installed CGO_ENABLED=0 go -C clone install -trimpath ./cmd/...
+GOBIN=$work/installed CGO_ENABLED=0 go -C clone install -trimpath -buildvcs=true ./cmd/...
 commit=$(git -C clone rev-parse HEAD)
 mv clone/dist release
 rm -rf clone

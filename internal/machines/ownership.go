@@ -48,9 +48,12 @@ func (id Identity) Bound() string {
 
 // Owns reports whether the server is provably the Machine's. Nothing else may be changed or deleted.
 func (id Identity) Owns(server *cloud.Server) bool {
-	name, cluster := server.Tags[NameTag], server.Tags[ClusterTag]
+	differs := func(tag, own string) bool {
+		value := server.Tags[tag]
+		return value != "" && value != own
+	}
 	switch {
-	case name != "" && name != id.Name, cluster != "" && cluster != id.Cluster:
+	case differs(NameTag, id.Name), differs(ClusterTag, id.Cluster):
 		return false
 	case server.UUID == id.Recorded, id.Made(server):
 		return true

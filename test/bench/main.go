@@ -65,9 +65,9 @@ func main() {
 
 func run() (err error) {
 	b := &bench{}
-	flag.StringVar(&b.baseline, "baseline", "bin/baseline", "The built baseline provider.")
+	flag.StringVar(&b.baseline, "baseline", "bin/bench/baseline", "The built baseline provider.")
 	flag.StringVar(&b.profiles, "profiles", "", "Folder for heap and CPU profiles of the 1,000-Machine run.")
-	chart := flag.String("chart", "bin/performance.svg", "Where the chart goes.")
+	chart := flag.String("chart", "bin/bench/performance.svg", "Where the chart goes.")
 	only := flag.String("only", "", "Run only the parts whose name matches. The first always runs.")
 	flag.Parse()
 	// The stand-in cluster shares its cores with what is measured, so it trades memory for CPU.
