@@ -5,4 +5,5 @@ BENCHFLAGS ?=
 bench: ## Measure speed, cloud calls and memory beside a baseline (about 15 minutes; Linux)
 	@hack/tools.sh kubernetes
 	CGO_ENABLED=0 go build -trimpath -o bin/bench/ ./cmd/machine-api-provider-cloudscale ./test/bench/...
-	PROVIDER_BINARY=$(CURDIR)/bin/bench/machine-api-provider-cloudscale bin/bench/bench $(BENCHFLAGS)
+	PROVIDER_BINARY=$(CURDIR)/bin/bench/machine-api-provider-cloudscale bin/bench/bench \
+		-baseline $(CURDIR)/bin/bench/baseline $(BENCHFLAGS)

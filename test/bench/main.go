@@ -65,7 +65,7 @@ func main() {
 
 func run() (err error) {
 	b := &bench{}
-	flag.StringVar(&b.baseline, "baseline", "bin/bench/baseline", "The built baseline provider.")
+	flag.StringVar(&b.baseline, "baseline", "", "Absolute path of the built baseline provider.")
 	flag.StringVar(&b.profiles, "profiles", "", "Folder for heap and CPU profiles of the 1,000-Machine run.")
 	chart := flag.String("chart", "bin/bench/performance.svg", "Where the chart goes.")
 	only := flag.String("only", "", "Run only the parts whose name matches. The first always runs.")
