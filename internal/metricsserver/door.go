@@ -101,10 +101,10 @@ func (d *door) judge(r *http.Request) verdict {
 	return v
 }
 
-func (d *door) recall(verdicts *lru.Cache, key lru.Key, rechecks time.Duration) (verdict, bool) {
+func (d *door) recall(verdicts *lru.Cache, key lru.Key, rechecks int) (verdict, bool) {
 	known, _ := verdicts.Get(key)
 	v, ok := known.(verdict)
-	return v, ok && d.clock.Since(v.at) < rechecks*d.recheck
+	return v, ok && d.clock.Since(v.at) < time.Duration(rechecks)*d.recheck
 }
 
 func (d *door) review(ctx context.Context, token string, chain []*x509.Certificate) (verdict, error) {

@@ -199,7 +199,7 @@ var verdicts = []struct{ text, errors, warnings, unsound string }{
 
 	{text: "tokenSecret: {NAME: a, namespace: b}", warnings: "tokenSecret.namespace"},
 	{text: "tokenSecret: a", errors: "tokenSecret", unsound: "tokenSecret"},
-	{text: "tokenSecret: {nmae: a}", errors: "tokenSecret.name", warnings: "tokenSecret.nmae", unsound: "tokenSecret"},
+	{text: "tokenSecret: {nane: a}", errors: "tokenSecret.name", warnings: "tokenSecret.nane", unsound: "tokenSecret"},
 	{text: "tokenSecret: {name: a, tags: {b: c}}", warnings: "tokenSecret.tags", unsound: "tags"},
 	{text: "tokenSecert: {name: a}", errors: "tokenSecert", unsound: "tokenSecret"},
 	{text: "credentialsSecret: {name: a}", errors: "credentialsSecret", unsound: "tokenSecret"},

@@ -135,9 +135,3 @@ func (s series) median() Figure {
 	}
 	return known[(len(known)-1)/2]
 }
-
-func (s series) add(other series) {
-	for i := range s {
-		s[i] = s[i].plus(other[i])
-	}
-}

@@ -173,7 +173,9 @@ func (b *bench) hangingCreates(ctx context.Context) error {
 		if err := errors.Join(err, r.scale(ctx, hanging, growing)); err != nil {
 			return err
 		}
-		if err := r.await(ctx, func(existing int, _ []time.Time) bool { return existing > hanging && r.cloud.Count(createRoute) == hanging }); err != nil {
+		if err := r.await(ctx, func(existing int, _ []time.Time) bool {
+			return existing > hanging && r.cloud.Count(createRoute) == hanging
+		}); err != nil {
 			return err
 		}
 		beside, err := timeDeletion(0, hanging)

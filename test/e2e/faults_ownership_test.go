@@ -82,10 +82,10 @@ func TestEmptyClusterLabelMatchesNoServerAndIsShown(t *testing.T) {
 func TestOfSeveralServersTheOldestIsKeptAndAllGoWithTheMachine(t *testing.T) {
 	t.Parallel()
 	s := scenario.New(t, scenario.WithoutKubelets())
-	aged := func(hours time.Duration) cloudsim.Server {
-		return s.SeedServer("app", cloudsim.ServerSeed{CreatedAt: time.Now().Add(-hours * time.Hour)})
+	aged := func(age time.Duration) cloudsim.Server {
+		return s.SeedServer("app", cloudsim.ServerSeed{CreatedAt: time.Now().Add(-age)})
 	}
-	younger, older := aged(1), aged(2)
+	younger, older := aged(time.Hour), aged(2*time.Hour)
 	name := s.NewMachine("app")
 	bound := ptr.To("cloudscale://" + older.UUID)
 

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -70,7 +71,7 @@ func (m *Monitor) WaitResolved(name string) {
 	m.s.Eventually(name+" to resolve", func() error {
 		alerts, err := m.Alerts(m.s.Ctx, name, nil)
 		if err != nil || len(alerts) > 0 {
-			return fmt.Errorf("its alerts are %v (%v)", alerts, err)
+			return errors.Join(err, fmt.Errorf("its alerts are %v", alerts))
 		}
 		return m.hasData("mapi_cloudscale_leader == 1")
 	})
@@ -86,7 +87,7 @@ func (m *Monitor) WaitValue(query string, want float64) {
 			sum += sample.Value
 		}
 		if len(samples) == 0 || sum != want {
-			return fmt.Errorf("it gives %v (%v)", samples, err)
+			return errors.Join(err, fmt.Errorf("it gives %v", samples))
 		}
 		return nil
 	})
