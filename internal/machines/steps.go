@@ -1,6 +1,7 @@
 package machines
 
 import (
+	"cmp"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -88,9 +89,8 @@ func creationSteps(machine *machinev1.Machine) []Step {
 			c.add(WaitingToCreate, timeline.CreateRequested.Time)
 		}
 		c.add(CreateCall, timeline.ServerCreated.Time)
-		if timeline.ServerRunning != nil || timeline.NodeJoined == nil {
-			c.add(ServerStart, timeOf(timeline.ServerRunning))
-		}
+		// A Node can join before a list shows its server running. The steps must not change once it does.
+		c.add(ServerStart, timeOf(cmp.Or(timeline.ServerRunning, timeline.NodeJoined)))
 		c.add(NodeJoin, timeOf(timeline.NodeJoined))
 	case machine.Status.NodeRef != nil:
 	case Provisioned(machine):

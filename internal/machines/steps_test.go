@@ -41,6 +41,10 @@ func TestSteps(t *testing.T) {
 		},
 		"create refused": {status: providerspec.Status{Timeline: providerspec.Timeline{CreateRequested: stamp(2)}}, want: "waiting_to_create open, "},
 		"running":        {status: providerspec.Status{Timeline: joined}, node: true, want: created},
+		"Node joined before a list showed the server running": {
+			status: providerspec.Status{Timeline: providerspec.Timeline{CreateRequested: stamp(2), ServerCreated: stamp(10), NodeJoined: stamp(40)}},
+			node:   true, want: "waiting_to_create 2s, create_call 8s, server_start 30s, node_join 0s, ",
+		},
 		"provider's clock behind": {
 			status: providerspec.Status{Timeline: providerspec.Timeline{CreateRequested: stamp(-5), ServerCreated: stamp(3)}},
 			want:   "waiting_to_create 0s, create_call 3s, server_start open, ",

@@ -32,13 +32,14 @@ func (p *pass) launch(ctx context.Context, found *claim) error {
 		return err
 	}
 
-	// A shutdown must not lose the result.
+	// A shutdown must not lose the result, nor leave any of it to a later pass.
+	stopping := ctx.Err() != nil
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
 	defer cancel()
 	switch {
 	case err == nil:
 		found.server, p.hasServer = server, true
-		if p.slots.busy() {
+		if p.slots.busy() && !stopping {
 			p.restWhileStarting()
 		}
 		return p.insist(ctx, func() error { return p.bind(ctx, found, true) })

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
@@ -70,6 +71,8 @@ func TestInABurstAStartingServerIsRecordedAtOnceAndMirroredWhenItRuns(t *testing
 	}
 
 	s.DeleteMachine(leaves)
+	s.WaitCondition(leaves, "CloudReconciled", corev1.ConditionFalse, "Waiting")
+	s.Project.SetStatus(s.Server(leaves).UUID, cloudsim.StatusRunning)
 	s.WaitGone(leaves)
 	assert.Empty(t, s.ServersOf(leaves))
 }
