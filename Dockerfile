@@ -10,7 +10,7 @@ COPY pkg pkg
 ARG TARGETOS TARGETARCH
 ARG VERSION=devel
 RUN --mount=type=cache,target=/root/.cache/go-build \
-    GOOS="$TARGETOS" GOARCH="$TARGETARCH" go build -trimpath \
+    GOOS="$TARGETOS" GOARCH="$TARGETARCH" go build -trimpath -tags kustomize_disable_go_plugin_support \
     -ldflags "-s -w -X $(go list -m)/internal/version.release=$VERSION" \
     -o /out/ ./cmd/machine-api-provider-cloudscale
 

@@ -247,7 +247,11 @@ func (h *history) when(rises series) string {
 	for !positive(rises[last]) {
 		last--
 	}
-	return fmt.Sprintf("between %s and %s", stamp(h.grid.at(first)), stamp(h.grid.at(last+1)))
+	from, to := stamp(h.grid.at(first)), stamp(h.grid.at(last+1))
+	if from == to {
+		return "at " + from
+	}
+	return fmt.Sprintf("between %s and %s", from, to)
 }
 
 func setName(set where) string {

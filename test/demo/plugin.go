@@ -43,6 +43,13 @@ func (d *demo) plugin(ctx context.Context, wanted string, args ...string) error 
 }
 
 func (d *demo) writeReport(ctx context.Context) error {
+	// Upstream counts deleting Machines as unhealthy, so the scale-down has short-circuited the health check for a moment.
+	if err := d.waitFor(ctx, "Prometheus to see the result", func() (string, bool, error) {
+		settled, err := d.prometheus.Query(ctx, "max_over_time(mapi_machinehealthcheck_nodes_covered[3s]) == 2 and max_over_time(mapi_machinehealthcheck_short_circuit[3s]) == 0")
+		return "", len(settled) > 0, err
+	}); err != nil {
+		return err
+	}
 	since := time.Since(d.started).Round(time.Second)
 	report := []string{"report", "--prometheus", "demo=" + d.prometheus.URL, "--since", since.String(), "--step", "2s"}
 	if err := d.plugin(ctx, "quota", report...); err != nil {
