@@ -20,6 +20,8 @@ const (
 
 	// startingTicks is the longest that the Machine of a starting server rests.
 	startingTicks = 10
+
+	longestGiveWay = 250 * time.Millisecond
 )
 
 // renderedAhead is user data that holds while neither its Machine nor any Secret changes. An empty text
@@ -57,6 +59,19 @@ func (p *pass) userData(ctx context.Context) (string, error) {
 		return ahead.text, nil
 	}
 	return p.options.Secrets.RenderUserData(ctx, p.options.Renderer, p.machine, p.spec.Spec)
+}
+
+// giveWay lets the Machines that get the freed slots store their attempts before a result is stored: a slot
+// stands idle during the one write and not during the other. The open attempt covers a crash meanwhile.
+func giveWay(ctx context.Context, refilled <-chan struct{}) {
+	if refilled == nil {
+		return
+	}
+	select {
+	case <-refilled:
+	case <-ctx.Done():
+	case <-time.After(longestGiveWay):
+	}
 }
 
 // restWhileStarting leaves the Machine alone, once its new server is on record, until that server runs.

@@ -26,10 +26,13 @@ func (p *pass) launch(ctx context.Context, found *claim) error {
 		return fault.New(fault.Queued, "waiting for one of the %d creates in flight to finish", p.options.MaxConcurrentCreates)
 	}
 	request, attempt, server, err := p.send(ctx, found)
-	p.slots.release(err == nil, cloud.Overloaded(err))
+	refilled := p.slots.release(err == nil, cloud.Overloaded(err))
 	if attempt == nil {
 		p.options.Placement.Release(p.machine.UID)
 		return err
+	}
+	if err == nil {
+		giveWay(ctx, refilled)
 	}
 
 	// A shutdown must not lose the result, nor leave any of it to a later pass.
@@ -86,6 +89,7 @@ func (p *pass) send(ctx context.Context, found *claim) (cloud.ServerRequest, *pr
 	if err := p.save(ctx); err != nil {
 		return request, nil, nil, err
 	}
+	defer p.slots.sending()()
 	server, err := found.Project.CreateServer(ctx, request)
 	return request, attempt, server, err
 }

@@ -19,10 +19,13 @@ type slots struct {
 	limit, inUse int
 	waiting      map[types.NamespacedName]time.Time
 	recheck      *time.Timer
+	// sent counts the slots whose create is on its way. refilled is closed, and replaced, whenever that is all of them.
+	sent     int
+	refilled chan struct{}
 }
 
 func newSlots(most int, wake func(types.NamespacedName)) *slots {
-	return &slots{most: most, limit: most, wake: wake, waiting: map[types.NamespacedName]time.Time{}}
+	return &slots{most: most, limit: most, wake: wake, waiting: map[types.NamespacedName]time.Time{}, refilled: make(chan struct{})}
 }
 
 func (s *slots) take(machine types.NamespacedName, born time.Time) bool {
@@ -35,6 +38,21 @@ func (s *slots) take(machine types.NamespacedName, born time.Time) bool {
 	delete(s.waiting, machine)
 	s.inUse++
 	return true
+}
+
+// sending counts a slot's create as on its way, until the returned function is called.
+func (s *slots) sending() (answered func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sent++; s.sent >= s.limit {
+		close(s.refilled)
+		s.refilled = make(chan struct{})
+	}
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.sent--
+	}
 }
 
 // busy reports whether a create is in flight or waits for its turn.
@@ -56,9 +74,13 @@ func (s *slots) leave(machine types.NamespacedName) {
 	delete(s.waiting, machine)
 }
 
-func (s *slots) release(succeeded, overloaded bool) {
+// release frees a slot. If a Machine waits for it, the result is closed once all slots are at work again.
+func (s *slots) release(succeeded, overloaded bool) (refilled <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if len(s.waiting) > 0 {
+		refilled = s.refilled
+	}
 	s.inUse--
 	if overloaded {
 		s.limit = max(1, s.limit/2)
@@ -67,6 +89,7 @@ func (s *slots) release(succeeded, overloaded bool) {
 	}
 	// One Machine for the slot that was freed, and one for a slot that was gained.
 	s.offer(2)
+	return refilled
 }
 
 // offer wakes Machines for free slots. One that is woken may have no use for its slot any more, so the

@@ -17,7 +17,7 @@ const (
 	// longestListLag is how long a direct call is believed while lists still say otherwise.
 	longestListLag = 20 * time.Second
 	// listBurst lists may follow each other without a pause, so that a burst fills its create slots at once.
-	listBurst = 6
+	listBurst = 9
 )
 
 // mirror keeps a copy of one collection. Callers share its lists, and what our own calls learn is laid

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,8 @@ import (
 const (
 	setSize = 100
 	limit   = 20
+	// burstRuns repeats the first part, which is short enough for a busy moment of the machine to show.
+	burstRuns = 5
 	// swappedInCPU is the container limit of clusters that swap only the image.
 	swappedInCPU = 0.1
 
@@ -92,21 +95,29 @@ func (b *bench) burst(ctx context.Context) error {
 		steps = append(steps, floor(machine+1, limit))
 	}
 	b.curves = append(b.curves, curve{"floor at 20 creates", steps})
-	return b.withRig(ctx, limitOf20, func(r *rig) error {
-		up, err := b.grow(ctx, r, "", "20 creates at once")
-		if err != nil {
+	type trip struct{ up, down phase }
+	trips := make([]trip, burstRuns)
+	for i := range trips {
+		if err := b.withRig(ctx, limitOf20, func(r *rig) (err error) {
+			if trips[i].up, err = b.grow(ctx, r, "", ""); err == nil {
+				trips[i].down, err = r.scaleTo(ctx, 0)
+			}
+			return err
+		}); err != nil {
 			return err
 		}
-		b.note("100 Machines to Running, 20 creates at once", "%.1f s; the floor is %.0f s", up.seconds, floor(setSize, limit))
-		b.atMost("… against the floor", up.seconds/floor(setSize, limit), 1.25, "×")
-		b.atMost("… cloud calls a Machine", float64(up.cloudCalls)/setSize, 1.5, "")
-		b.note("… writes to each Machine, by anyone", "%.1f", float64(up.machineWrites)/setSize)
-		b.note("… the provider's CPU time", "%.1f s, which takes %.0f s at a limit of 100m", up.cpuSeconds, up.cpuSeconds/swappedInCPU)
-		down, err := r.scaleTo(ctx, 0)
-		b.note("… and deleted again", "%.1f s, %.1f cloud calls a Machine", down.seconds, float64(down.cloudCalls)/setSize)
-		b.burstSeconds = up.seconds
-		return err
-	})
+	}
+	slices.SortFunc(trips, func(a, b trip) int { return cmp.Compare(a.up.seconds, b.up.seconds) })
+	up, down := trips[burstRuns/2].up, trips[burstRuns/2].down
+	b.burstSeconds, b.curves = up.seconds, append(b.curves, curve{"20 creates at once", up.running})
+	b.note("100 Machines to Running, 20 creates at once", "%.1f s, the median of %d from %.1f to %.1f s",
+		up.seconds, burstRuns, trips[0].up.seconds, trips[burstRuns-1].up.seconds)
+	b.atMost(fmt.Sprintf("… against the floor of %.0f s", floor(setSize, limit)), up.seconds/floor(setSize, limit), 1.25, "×")
+	b.atMost("… cloud calls a Machine", float64(up.cloudCalls)/setSize, 1.5, "")
+	b.note("… writes to each Machine, by anyone", "%.1f", float64(up.machineWrites)/setSize)
+	b.note("… the provider's CPU time", "%.1f s, which takes %.0f s at a limit of 100m", up.cpuSeconds, up.cpuSeconds/swappedInCPU)
+	b.note("… and deleted again", "%.1f s, %.1f cloud calls a Machine", down.seconds, float64(down.cloudCalls)/setSize)
+	return nil
 }
 
 func (b *bench) antiAffinity(ctx context.Context) error {
