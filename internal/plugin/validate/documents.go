@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	machinev1 "github.com/openshift/api/machine/v1beta1"
 	yamlv3 "go.yaml.in/yaml/v3"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
@@ -63,6 +64,12 @@ func split(file string, text []byte) ([]document, []Finding) {
 		}
 		if converted, err := yaml.YAMLToJSON(chunk); err != nil {
 			findings = append(findings, syntaxFinding(file, line, err))
+		} else if converted[0] == '"' && bytes.Contains(converted, []byte(machinev1.GroupVersion.String())) {
+			// To YAML, compact JSON after a stray line is one long string.
+			findings = append(findings, Finding{
+				Severity: Error, File: file, Line: line, Message: "this document reads as text, and not as an object",
+				Suggestion: "remove what comes before the first {; JSON has no comments",
+			})
 		} else if string(converted) != "null" {
 			documents = append(documents, document{file: file, json: converted, tree: treeOf(chunk), firstLine: line}.flatten()...)
 		}

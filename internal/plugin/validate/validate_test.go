@@ -128,6 +128,7 @@ func TestFaultsAreNamedWithLineAndField(t *testing.T) {
 		"forgotten separator":  {set + secret, []string{"error 19 apiVersion", "error 20 kind", "error 21 metadata"}},
 		"syntax, then a fault": {secret + "---\na: b\n\tc: d\n---\n" + edit(set, "flex-16-4", ""), []string{"error 11", "error 27 " + value + "flavor"}},
 		"unknown anchor":       {edit(secret, "hunter2", "*hunter2"), []string{"error 1"}},
+		"comment above JSON":   {"// exported\n" + `{"apiVersion":"machine.openshift.io/v1beta1","kind":"Machine"}`, []string{"error 1"}},
 		"text after ---":       {set + "---hunter2\n", []string{"error 1"}},
 		"template fails":       {withSecret("{ name", broken+"{ name"), []string{"error 18 " + value + "userDataSecret"}},
 		"key in other case":    {withSecret("userData:", "userdata:"), []string{"error 18 " + value + "userDataSecret"}},
