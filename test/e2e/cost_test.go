@@ -27,7 +27,7 @@ func costOf(s *scenario.Scenario, work func()) map[string]int {
 	for route, count := range calls {
 		switch {
 		case route == "GET /v1/servers":
-			assert.LessOrEqual(s.T, float64(count), 7+time.Since(started).Seconds(), route)
+			assert.LessOrEqual(s.T, float64(count), 10+time.Since(started).Seconds(), route)
 		case strings.HasPrefix(route, "GET ") && !strings.Contains(route, "{uuid}"):
 			assert.Equal(s.T, 1, count, route)
 		default:

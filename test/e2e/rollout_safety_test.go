@@ -178,8 +178,8 @@ func TestRolloutSparesAdoptedKeptAndControlPlaneMachines(t *testing.T) {
 	s.WaitRunning("special", 1)
 	// Only its Node shows what this one is.
 	scenario.Update(s, master, func(node *corev1.Node) { node.Labels["node-role.kubernetes.io/control-plane"] = "" })
-	s.NewMachineSet("app", 2, scenario.Set("antiAffinityKey", "app"))
-	s.NewMachineSet("special", 1, scenario.Set("antiAffinityKey", "special"), scenario.Set("flavor", driftNewFlavor))
+	s.NewMachineSetOf("app", scenario.Set("antiAffinityKey", "app"))
+	s.NewMachineSetOf("special", scenario.Set("antiAffinityKey", "special"), scenario.Set("flavor", driftNewFlavor))
 	rolloutSet(s, "app", "", "enabled")
 	rolloutSet(s, "special", "", "enabled")
 

@@ -132,7 +132,7 @@ func TestSwapFromAPPUiOsProviderAndBack(t *testing.T) {
 	roleless := func(m *scenario.Template) { delete(m.Labels, scenario.RoleLabel) }
 	leave("adopted", cloudsim.ServerSeed{Groups: []string{terraform.UUID}, Image: "custom:older"}, roleless, scenario.Set("antiAffinityKey", "worker"))
 	leave("master", cloudsim.ServerSeed{}, roleless, scenario.Label(scenario.MachineSetLabel, "master"))
-	s.NewMachineSet("worker", 4, worker...)
+	s.NewMachineSetOf("worker", worker...)
 	capacity := map[string]string{
 		capacityOld + "vCPU": "4", capacityOld + "memoryMb": "16384", capacityOld + "GPU": "0",
 		capacityNew + "ephemeral-disk": "100Gi", capacityNew + "labels": "example.net/tier=web,kubernetes.io/arch=amd64",

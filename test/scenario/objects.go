@@ -111,9 +111,31 @@ func (s *Scenario) NewMachineSet(name string, replicas int, edits ...Edit) {
 	s.applyEdits(&template.Labels, &template.Annotations, &template.Spec,
 		append([]Edit{workerDefaults, Label(MachineSetLabel, name)}, edits...))
 	set.Labels = map[string]string{ClusterLabel: template.Labels[ClusterLabel]}
-	set.Spec.Selector.MatchLabels = with(set.Labels, map[string]string{MachineSetLabel: name})
+	set.Spec.Selector.MatchLabels = with(set.Labels, map[string]string{MachineSetLabel: template.Labels[MachineSetLabel]})
 	set.Spec.Replicas = ptr.To(int32(replicas))
 	s.Create(set)
+}
+
+// NewMachineSetOf makes a set of the Machines that bear its label. It owns them before it selects them:
+// upstream's own takeover adds a Machine if it meets another write.
+func (s *Scenario) NewMachineSetOf(name string, edits ...Edit) {
+	s.T.Helper()
+	s.NewMachineSet(name, 0, append(slices.Clone(edits), Label(MachineSetLabel, "nothing-yet"))...)
+	var set machinev1.MachineSet
+	s.Get(name, &set)
+	owner := *metav1.NewControllerRef(&set, machinev1.GroupVersion.WithKind("MachineSet"))
+	var members machinev1.MachineList
+	require.NoError(s.T, s.Client.List(s.Ctx, &members, client.InNamespace(s.Namespace), client.MatchingLabels{MachineSetLabel: name}))
+	for _, member := range members.Items {
+		Update(s, member.Name, func(m *machinev1.Machine) { m.OwnerReferences = []metav1.OwnerReference{owner} })
+		s.WaitUntil("the set's controller to see the owner of "+member.Name, func() bool {
+			return s.Cluster.Cache.Get(s.Ctx, client.ObjectKeyFromObject(&member), &member) == nil && len(member.OwnerReferences) > 0
+		})
+	}
+	Update(s, name, func(set *machinev1.MachineSet) {
+		set.Spec.Selector.MatchLabels[MachineSetLabel], set.Spec.Template.Labels[MachineSetLabel] = name, name
+		set.Spec.Replicas = ptr.To(int32(len(members.Items)))
+	})
 }
 
 // NewHealthCheck covers a MachineSet with a MachineHealthCheck of the same name, which replaces
