@@ -48,6 +48,9 @@ func (p *pass) launch(ctx context.Context, found *claim) error {
 		return p.insist(ctx, func() error { return p.bind(ctx, found, true) })
 	case !cloud.HadNoEffect(err):
 		return p.outcomeUnknown(err)
+	case attempt.Group != "" && mayBeForGroup(err):
+		// Closing the attempt frees its place, which the next Machine must not take by the old list.
+		found.Project.Groups.Invalidate()
 	}
 	if err := p.insist(ctx, func() error {
 		if open := p.status.Attempt; open != nil && open.StartedAt.Equal(&attempt.StartedAt) {
@@ -117,9 +120,13 @@ func (p *pass) reservePlace(ctx context.Context, project *cloud.Project) (string
 	return group.UUID, nil
 }
 
+func mayBeForGroup(refusal error) bool {
+	return fault.Is(refusal, fault.Refused, fault.NotFound, fault.Quota)
+}
+
 // explainRefusal finds out what it can about a refused create, whose wording cannot be relied on.
 func (p *pass) explainRefusal(ctx context.Context, project *cloud.Project, request cloud.ServerRequest, refusal error) error {
-	if !fault.Is(refusal, fault.Refused, fault.NotFound, fault.Quota) {
+	if !mayBeForGroup(refusal) {
 		return refusal
 	}
 	if group := placement.Unusable(ctx, project, request.ServerGroups); group != "" {
