@@ -89,21 +89,28 @@ func (b *bench) grow(ctx context.Context, r *rig, antiAffinityKey, label string)
 	return up, err
 }
 
-func (b *bench) burst(ctx context.Context) error {
+// trip is a set's way to 100 Machines and back to none.
+type trip struct{ up, down phase }
+
+func (b *bench) roundTrip(ctx context.Context) (t trip, err error) {
+	err = b.withRig(ctx, limitOf20, func(r *rig) (err error) {
+		if t.up, err = b.grow(ctx, r, "", ""); err == nil {
+			t.down, err = r.scaleTo(ctx, 0)
+		}
+		return err
+	})
+	return t, err
+}
+
+func (b *bench) burst(ctx context.Context) (err error) {
 	var steps []float64
 	for machine := range setSize {
 		steps = append(steps, floor(machine+1, limit))
 	}
 	b.curves = append(b.curves, curve{"floor at 20 creates", steps})
-	type trip struct{ up, down phase }
 	trips := make([]trip, burstRuns)
 	for i := range trips {
-		if err := b.withRig(ctx, limitOf20, func(r *rig) (err error) {
-			if trips[i].up, err = b.grow(ctx, r, "", ""); err == nil {
-				trips[i].down, err = r.scaleTo(ctx, 0)
-			}
-			return err
-		}); err != nil {
+		if trips[i], err = b.roundTrip(ctx); err != nil {
 			return err
 		}
 	}

@@ -26,16 +26,11 @@ func (b *bench) thousand(ctx context.Context) error {
 		return err
 	}
 	b.realSizeNodes = true
-	var hundredUp, hundredDown phase
-	if err := b.withRig(ctx, limitOf20, func(r *rig) (err error) {
-		if hundredUp, err = b.grow(ctx, r, "", ""); err == nil {
-			hundredDown, err = r.scaleTo(ctx, 0)
-		}
-		return err
-	}); err != nil {
+	hundred, err := b.roundTrip(ctx)
+	if err != nil {
 		return err
 	}
-	b.note("100 Machines with Nodes of real size", "%.1f s to Running, %.1f s to delete", hundredUp.seconds, hundredDown.seconds)
+	b.note("100 Machines with Nodes of real size", "%.1f s to Running, %.1f s to delete", hundred.up.seconds, hundred.down.seconds)
 
 	options := cluster.ProviderOptions{Args: slices.Concat(limitOf20.Args, []string{"-pprof-bind-address=" + profiler})}
 	return b.withRig(ctx, options, func(r *rig) error {
@@ -51,8 +46,8 @@ func (b *bench) thousand(ctx context.Context) error {
 			return err
 		}
 		b.note("1,000 Machines to Running", "%.0f s, %.2f× the floor", up.seconds, up.seconds/floor(fleet, limit))
-		b.atMost("… time a Machine, against 100", up.seconds/sets/hundredUp.seconds, 1.5, "×")
-		b.atMost("… CPU a Machine, against 100", up.cpuSeconds/sets/hundredUp.cpuSeconds, 1.5, "×")
+		b.atMost("… time a Machine, against 100", up.seconds/sets/hundred.up.seconds, 1.5, "×")
+		b.atMost("… CPU a Machine, against 100", up.cpuSeconds/sets/hundred.up.cpuSeconds, 1.5, "×")
 		if err := b.scrape(ctx, r); err != nil {
 			return err
 		}
@@ -66,8 +61,8 @@ func (b *bench) thousand(ctx context.Context) error {
 		go b.saveProfile(ctx, profiler, "profile?seconds=45", "cpu-delete")
 		down, err := r.scaleTo(ctx, 0)
 		b.note("1,000 Machines deleted", "%.0f s", down.seconds)
-		b.atMost("… time a Machine, against 100", down.seconds/sets/hundredDown.seconds, 1.5, "×")
-		b.atMost("… CPU a Machine, against 100", down.cpuSeconds/sets/hundredDown.cpuSeconds, 1.5, "×")
+		b.atMost("… time a Machine, against 100", down.seconds/sets/hundred.down.seconds, 1.5, "×")
+		b.atMost("… CPU a Machine, against 100", down.cpuSeconds/sets/hundred.down.cpuSeconds, 1.5, "×")
 		b.atMost("Peak memory through the restart and the deletion", memory(), 128, " MiB")
 		return err
 	})
