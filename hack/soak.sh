@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # usage: hack/soak.sh DURATION [SEED]; DURATION is a number with s, m or h.
 set -euo pipefail
-cd "$(dirname "$0")/../test/model"
-model=../../bin/model.test
+cd "$(dirname "$0")/../cmd/machine-api-provider-cloudscale/internal/model"
+model=../../../../bin/model.test
 batch=50
 
 if [ -n "${2:-}" ]; then

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/clusternet"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/logging"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/provider"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/clusternet"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/logging"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/provider"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/version"
 )
 

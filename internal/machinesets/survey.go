@@ -9,9 +9,9 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/drift"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/specdiff"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 )
 
@@ -20,7 +20,7 @@ type Finding struct {
 	Machine *machinev1.Machine
 	// Server is nil if the Machine has none, or the cloud has not been read.
 	Server *cloud.Server
-	Drift  drift.Report
+	Drift  specdiff.Report
 	// Complete is false if a list was missing, so that Drift may lack something.
 	Complete bool
 	// Current is true if it is complete and the server list is recent.
@@ -30,10 +30,10 @@ type Finding struct {
 // Survey compares the Machines with the set, which may be nil, and with the lists that the provider keeps anyway.
 func Survey(ctx context.Context, registry *projects.Registry, set *machinev1.MachineSet, members []*machinev1.Machine) []Finding {
 	opened := map[projects.Source]*cloud.Project{}
-	templateByUUID := set != nil && drift.ImageByUUID(machines.Spec(machines.FromTemplate(set)).Spec)
+	templateByUUID := set != nil && specdiff.ImageByUUID(machines.Spec(machines.FromTemplate(set)).Spec)
 	findings := make([]Finding, 0, len(members))
 	for _, machine := range members {
-		finding, known := Finding{Machine: machine, Complete: true, Current: true}, drift.Cloud{}
+		finding, known := Finding{Machine: machine, Complete: true, Current: true}, specdiff.Cloud{}
 		if machines.Provisioned(machine) {
 			source, err := projects.SourceOf(machine)
 			if _, tried := opened[source]; err == nil && !tried {
@@ -44,20 +44,20 @@ func Survey(ctx context.Context, registry *projects.Registry, set *machinev1.Mac
 				known = finding.look(ctx, project, templateByUUID)
 			}
 		}
-		finding.Server, finding.Drift = known.Server, drift.Compare(set, machine, known)
+		finding.Server, finding.Drift = known.Server, specdiff.Compare(set, machine, known)
 		findings = append(findings, finding)
 	}
 	return findings
 }
 
-func (f *Finding) look(ctx context.Context, project *cloud.Project, templateByUUID bool) drift.Cloud {
+func (f *Finding) look(ctx context.Context, project *cloud.Project, templateByUUID bool) specdiff.Cloud {
 	servers, readAt, usable := project.Servers.Cached()
-	known := drift.Cloud{Server: drift.ServerOf(f.Machine, servers)}
+	known := specdiff.Cloud{Server: specdiff.ServerOf(f.Machine, servers)}
 	var groupsErr, imagesErr error
 	if known.Server != nil && len(known.Server.ServerGroups) > 0 {
 		known.Groups, groupsErr = project.Groups.All(ctx)
 	}
-	if known.Server != nil && (templateByUUID || drift.ImageByUUID(machines.Spec(f.Machine).Spec)) {
+	if known.Server != nil && (templateByUUID || specdiff.ImageByUUID(machines.Spec(f.Machine).Spec)) {
 		known.CustomImages, imagesErr = project.CustomImages.All(ctx)
 	}
 	f.Complete = !readAt.IsZero() && groupsErr == nil && imagesErr == nil

@@ -7,7 +7,7 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
 )

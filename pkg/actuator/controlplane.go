@@ -5,9 +5,9 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
 // noteControlPlane looks for a sign at no API call, and keeps one that it finds. The server may be nil.

@@ -8,10 +8,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/preflight"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
 func (p *pass) create(ctx context.Context) error {
@@ -95,7 +95,7 @@ func (p *pass) refuseNamesake(servers cloud.Snapshot) error {
 
 func (p *pass) checkAgainstCloud(ctx context.Context, found *claim) error {
 	began := time.Now()
-	problems, err := preflight.Check(ctx, found.Project, p.spec.Spec, began)
+	problems, err := speccheck.Check(ctx, found.Project, p.spec.Spec, began)
 	if err != nil {
 		return withSource(found.Source, err)
 	}

@@ -9,7 +9,7 @@ import (
 	upstream "github.com/openshift/machine-api-operator/pkg/controller/machine"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
 // ForUpstream turns the classified errors of inner, which is this actuator or wraps it, into the ones

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
 // Outcome says how a request ended. Its text is a metric label value.

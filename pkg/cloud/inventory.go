@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
 // staleIntervals is how many inventory intervals a list stays usable while newer ones fail.

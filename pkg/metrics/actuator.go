@@ -9,8 +9,8 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	upstream "github.com/openshift/machine-api-operator/pkg/controller/machine"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
 var operationFamily = Family{Gate: "OperationMetrics", Summary: "The calls that upstream's machine controller makes to the actuator."}

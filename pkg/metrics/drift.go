@@ -3,7 +3,7 @@ package metrics
 import (
 	"strings"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/drift"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/specdiff"
 )
 
 var driftFamily = Family{Gate: "DriftMetrics", Summary: "Where template, Machine and server differ."}
@@ -27,7 +27,7 @@ var (
 type SetDrift struct {
 	Namespace, Set string
 	// Machines holds those that have drifted, by name.
-	Machines map[string]drift.Report
+	Machines map[string]specdiff.Report
 }
 
 // WatchDrift reports what the drift controller last found.

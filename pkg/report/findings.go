@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
 const (

@@ -17,12 +17,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/live"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/preflight"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
 )
 
@@ -187,7 +187,7 @@ func (p *Plan) reviewTemplate(ctx context.Context) error {
 	p.session.Progress.Step("Checking the MachineSet's template")
 	template := machines.FromTemplate(p.set)
 	spec := machines.Spec(template).Spec
-	problems, err := preflight.Check(ctx, p.entry.Project, spec, time.Time{})
+	problems, err := speccheck.Check(ctx, p.entry.Project, spec, time.Time{})
 	if err != nil {
 		return err
 	}

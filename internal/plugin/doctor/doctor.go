@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/console"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/live"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/monitoring"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/preflight"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
 )
 
@@ -157,12 +157,12 @@ func (d *doctor) checkToken(ctx context.Context, source projects.Source) {
 }
 
 func (d *doctor) checkSets(ctx context.Context) {
-	checker := preflight.SetChecker{Projects: d.session.Projects, Secrets: d.session.Secrets, Renderer: userdata.NewRenderer()}
+	checker := speccheck.SetChecker{Projects: d.session.Projects, Secrets: d.session.Secrets, Renderer: userdata.NewRenderer()}
 	defer checker.Renderer.Close()
 	for i := range d.fleet.Sets {
 		set := &d.fleet.Sets[i]
 		report, before := d.about("machineset", set.Name), len(d.Checks)
-		if why := preflight.Exempt(set); why != "" {
+		if why := speccheck.Exempt(set); why != "" {
 			report(OK, "", "makes no servers, as %s", why)
 			continue
 		}

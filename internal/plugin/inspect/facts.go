@@ -10,10 +10,10 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/drift"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/live"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/specdiff"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 )
 
@@ -23,7 +23,7 @@ type facts struct {
 	machine *machinev1.Machine
 	set     *machinev1.MachineSet
 
-	cloud drift.Cloud
+	cloud specdiff.Cloud
 	// serverKnown is false if the cloud could not be asked, or a server may be hidden by a wrong token.
 	serverKnown bool
 	// node is the Machine's Node, linked or not.
@@ -130,7 +130,7 @@ func (o *observer) observeServer(ctx context.Context, f *facts) {
 	}
 	f.cloud.Groups, err = project.Groups.All(ctx)
 	o.readable(err)
-	if drift.ImageByUUID(machines.Spec(f.machine).Spec) || f.set != nil && drift.ImageByUUID(machines.Spec(machines.FromTemplate(f.set)).Spec) {
+	if specdiff.ImageByUUID(machines.Spec(f.machine).Spec) || f.set != nil && specdiff.ImageByUUID(machines.Spec(machines.FromTemplate(f.set)).Spec) {
 		f.cloud.CustomImages, err = project.CustomImages.All(ctx)
 		o.readable(err)
 	}

@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/drift"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/live"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/specdiff"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 )
 
@@ -174,7 +174,7 @@ func (f facts) describe() Machine {
 		Name: machine.Name, MachineSet: machines.SetName(machine), Phase: machines.Phase(machine), CreatedAt: machine.CreationTimestamp.Time,
 		ControlPlane: machines.ControlPlaneSign(machine) != "", Server: f.describeServer(), Node: f.describeNode(), Diagnosis: f.diagnose(),
 	}
-	for _, d := range drift.Compare(f.set, machine, f.cloud) {
+	for _, d := range specdiff.Compare(f.set, machine, f.cloud) {
 		described.Drift = append(described.Drift, Drift{Field: string(d.Field), Template: d.Template, Machine: d.Machine, Server: d.Server, Summary: d.String()})
 	}
 	joined := machines.JoinedPools(machine)

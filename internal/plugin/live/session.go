@@ -21,13 +21,13 @@ import (
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/console"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controlplane"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/safety"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/secrets"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/version"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
 const (

@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/preflight"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
 // Annotator keeps the capacity annotations of MachineSets in step with their flavor.
@@ -36,7 +36,7 @@ func (a *Annotator) Reconcile(ctx context.Context, request reconcile.Request) (r
 	}
 	machine := machines.FromTemplate(&set)
 	spec := machines.Spec(machine)
-	if preflight.Exempt(&set) != "" || !spec.Sound("flavor") {
+	if speccheck.Exempt(&set) != "" || !spec.Sound("flavor") {
 		return reconcile.Result{}, nil
 	}
 	flavor, err := a.flavor(ctx, machine, spec.Spec.Flavor)

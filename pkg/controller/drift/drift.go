@@ -21,10 +21,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controlplane"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/drift"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machinesets"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/specdiff"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
 
@@ -84,7 +84,7 @@ func (c *Controller) reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	findings := machinesets.Survey(ctx, c.options.Projects, set, members)
-	summary := metrics.SetDrift{Namespace: key.Namespace, Set: key.Name, Machines: map[string]drift.Report{}}
+	summary := metrics.SetDrift{Namespace: key.Namespace, Set: key.Name, Machines: map[string]specdiff.Report{}}
 	complete := true
 	for _, finding := range findings {
 		complete = complete && finding.Complete
@@ -111,7 +111,7 @@ func (c *Controller) reconcile(ctx context.Context, request reconcile.Request) (
 
 // wanted returns the condition to store, or nil to leave the object alone. Without the cloud's lists,
 // as just after a start, known drift is neither cleared nor reworded.
-func (c *Controller) wanted(object client.Object, reports []drift.Report, message string, complete bool) *machinev1.Condition {
+func (c *Controller) wanted(object client.Object, reports []specdiff.Report, message string, complete bool) *machinev1.Condition {
 	stored := c.conditions.Of(object)
 	switch {
 	case !complete && stored != nil && stored.Status == corev1.ConditionTrue, len(reports) == 0 && stored == nil:
@@ -125,7 +125,7 @@ func (c *Controller) wanted(object client.Object, reports []drift.Report, messag
 	}
 }
 
-func outdated(reports []drift.Report) int {
+func outdated(reports []specdiff.Report) int {
 	count := 0
 	for _, report := range reports {
 		if len(report.Outdated()) > 0 {
@@ -151,7 +151,7 @@ func (c *Controller) showOnSet(ctx context.Context, set *machinev1.MachineSet, s
 }
 
 func (c *Controller) showOnMachine(ctx context.Context, began time.Time, finding machinesets.Finding) error {
-	var reports []drift.Report
+	var reports []specdiff.Report
 	if len(finding.Drift) > 0 {
 		reports = append(reports, finding.Drift)
 	}
@@ -165,7 +165,7 @@ func (c *Controller) showOnMachine(ctx context.Context, began time.Time, finding
 		return err
 	}
 	// One edit of a template outdates every Machine, which the set's one event tells well enough.
-	ownNews := wanted.Status == corev1.ConditionFalse || slices.ContainsFunc(finding.Drift, func(d drift.Difference) bool { return d.ServerDiffers })
+	ownNews := wanted.Status == corev1.ConditionFalse || slices.ContainsFunc(finding.Drift, func(d specdiff.Difference) bool { return d.ServerDiffers })
 	return c.store(ctx, machine, wanted, ownNews)
 }
 

@@ -8,9 +8,9 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"k8s.io/utils/lru"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
 // Deletion holds the steps that the actuator takes before it deletes a server.

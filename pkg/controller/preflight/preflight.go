@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/preflight"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 // and renders nothing, so it makes the same few calls for any number of sets.
 type Inspector struct {
 	reader   client.Reader
-	checker  preflight.SetChecker
+	checker  speccheck.SetChecker
 	events   record.EventRecorder
 	interval time.Duration
 
@@ -44,7 +44,7 @@ type Inspector struct {
 // Result is the latest verdict on one set. It passed if there are no findings.
 type Result struct {
 	Set      types.NamespacedName
-	Findings preflight.Findings
+	Findings speccheck.Findings
 }
 
 // inspection is what is known of one set.
@@ -53,7 +53,7 @@ type inspection struct {
 	// seenAt is when the template was first seen. Only a later list may find fault with it.
 	seenAt time.Time
 
-	ofSpec, ofUserData preflight.Findings
+	ofSpec, ofUserData speccheck.Findings
 	// specChecked is false until the cloud has answered for this template.
 	specChecked bool
 	// renderedAt is zero until it was rendered, and renderedWith counts the changes to Secrets by then.
@@ -64,7 +64,7 @@ type inspection struct {
 }
 
 // New returns an inspector that reads sets from the reader's cache, and begins a round after each interval.
-func New(reader client.Reader, checker preflight.SetChecker, events record.EventRecorder, interval time.Duration) *Inspector {
+func New(reader client.Reader, checker speccheck.SetChecker, events record.EventRecorder, interval time.Duration) *Inspector {
 	return &Inspector{reader: reader, checker: checker, events: events, interval: interval, changed: make(chan struct{}, 1)}
 }
 
@@ -116,7 +116,7 @@ func (i *Inspector) round(ctx context.Context) error {
 	var results []Result
 	for n := range sets {
 		set := &sets[n]
-		if preflight.Exempt(set) != "" {
+		if speccheck.Exempt(set) != "" {
 			continue
 		}
 		known := i.inspectionOf(set, began)
@@ -148,7 +148,7 @@ func (i *Inspector) inspectionOf(set *machinev1.MachineSet, now time.Time) *insp
 }
 
 // checkSpec lets the last verdict stand through an outage, which neither breaks a set nor mends it.
-func (known *inspection) checkSpec(ctx context.Context, checker *preflight.SetChecker, set *machinev1.MachineSet) error {
+func (known *inspection) checkSpec(ctx context.Context, checker *speccheck.SetChecker, set *machinev1.MachineSet) error {
 	findings, err := checker.CheckSpec(ctx, set, known.seenAt)
 	if err == nil || !known.specChecked {
 		known.ofSpec, known.specChecked = findings, err == nil
@@ -156,7 +156,7 @@ func (known *inspection) checkSpec(ctx context.Context, checker *preflight.SetCh
 	return err
 }
 
-func (i *Inspector) checkUserData(ctx context.Context, checker *preflight.SetChecker, set *machinev1.MachineSet, known *inspection) error {
+func (i *Inspector) checkUserData(ctx context.Context, checker *speccheck.SetChecker, set *machinev1.MachineSet, known *inspection) error {
 	changes := i.secretChanges.Load()
 	retry := len(known.ofUserData) > 0 && time.Since(known.renderedAt) > renderRetryIntervals*i.interval
 	if !known.renderedAt.IsZero() && known.renderedWith == changes && !retry {

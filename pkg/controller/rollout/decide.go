@@ -12,8 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/drift"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/specdiff"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
 
@@ -168,7 +168,7 @@ func obsolete(old, replacement *member) string {
 		return "it is to be kept"
 	case !old.outdated() && old.unready == "":
 		return "it is no longer outdated"
-	case replacement != nil && slices.ContainsFunc(replacement.Drift.Outdated(), func(d drift.Difference) bool { return d.TemplateDiffers }):
+	case replacement != nil && slices.ContainsFunc(replacement.Drift.Outdated(), func(d specdiff.Difference) bool { return d.TemplateDiffers }):
 		return "the template has changed again"
 	default:
 		return ""

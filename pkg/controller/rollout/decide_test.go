@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/drift"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/specdiff"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
 
@@ -18,7 +18,7 @@ func midway(now time.Time, s settings, unready string) (p *pass, old, replacemen
 	old, replacement = &member{}, &member{unready: unready}
 	old.Machine, replacement.Machine = &machinev1.Machine{}, &machinev1.Machine{}
 	old.Machine.Name, replacement.Machine.Name = "old", "new"
-	old.Drift = drift.Report{{Field: drift.Flavor, TemplateDiffers: true, Outdated: true}}
+	old.Drift = specdiff.Report{{Field: specdiff.Flavor, TemplateDiffers: true, Outdated: true}}
 	old.record.Replacement, old.record.Replicas = "new", 1
 	return &pass{
 		now: now, set: &machinev1.MachineSet{}, settings: s, replicas: 1, members: []*member{replacement}, retired: []*member{old},

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/admission"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/servingcert"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/admission"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/servingcert"
 )
 
 // AdmissionOptions are the settings of the admission webhook.

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/census"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/metricsserver"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/metricsserver"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/objectcount"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
 
@@ -86,7 +86,7 @@ func (p *Parts) addTelemetry(mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	objects, countFrom := census.New(client, p.Options.Namespace), p.Clock.Now()
+	objects, countFrom := objectcount.New(client, p.Options.Namespace), p.Clock.Now()
 	p.Metrics.WatchObjects(objects.Counts)
 	p.Metrics.WatchSwitches(p.Switches.States)
 	return errors.Join(
@@ -107,7 +107,7 @@ func (p *Parts) addTelemetry(mgr manager.Manager) error {
 }
 
 // feedMetrics runs on the leader until the context ends.
-func (p *Parts) feedMetrics(ctx context.Context, mgr manager.Manager, objects *census.Census, countFrom time.Time) error {
+func (p *Parts) feedMetrics(ctx context.Context, mgr manager.Manager, objects *objectcount.Counter, countFrom time.Time) error {
 	p.Metrics.WatchStrays(p.Strays, countFrom)
 	p.Metrics.WatchProjects(p.Projects.Entries, countFrom)
 	if err := errors.Join(
@@ -120,7 +120,7 @@ func (p *Parts) feedMetrics(ctx context.Context, mgr manager.Manager, objects *c
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
 		if err := errors.Join(
-			p.Metrics.ForgetDeletedSets(ctx, mgr.GetCache(), p.Clock.Now(), seriesGrace*p.Options.RetryInterval), objects.Take(ctx),
+			p.Metrics.ForgetDeletedSets(ctx, mgr.GetCache(), p.Clock.Now(), seriesGrace*p.Options.RetryInterval), objects.Refresh(ctx),
 		); err != nil {
 			log.FromContext(ctx).V(2).Info("Some counts for the metrics are out of date", "error", err)
 		}

@@ -1,6 +1,6 @@
-// Package drift compares a MachineSet's template, a Machine and its server, in the fields that are fixed
+// Package specdiff compares a MachineSet's template, a Machine and its server, in the fields that are fixed
 // when a server is created. It makes no call, so the provider and the plugin judge alike.
-package drift
+package specdiff
 
 import (
 	"fmt"

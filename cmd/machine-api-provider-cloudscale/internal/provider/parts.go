@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controlplane"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/placement"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
@@ -23,6 +22,7 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/actuator"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/controller/strays"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
 )

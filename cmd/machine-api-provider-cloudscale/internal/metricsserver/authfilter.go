@@ -32,9 +32,9 @@ const (
 	outageRechecks    = 60
 )
 
-// door asks the API server who a caller is and whether they may get /metrics. It does the little that
+// authFilter asks the API server who a caller is and whether they may get /metrics. It does the little that
 // is needed itself, as k8s.io/apiserver's filters would bring CEL and gRPC into a 64 MiB container.
-type door struct {
+type authFilter struct {
 	cluster kubernetes.Interface
 	clock   clock.PassiveClock
 	recheck time.Duration
@@ -52,13 +52,13 @@ type verdict struct {
 	at     time.Time
 }
 
-func newDoor(cluster kubernetes.Interface, clock clock.PassiveClock, recheck time.Duration) *door {
-	return &door{cluster: cluster, clock: clock, recheck: recheck, admitted: lru.New(64), refused: lru.New(64)}
+func newAuthFilter(cluster kubernetes.Interface, clock clock.PassiveClock, recheck time.Duration) *authFilter {
+	return &authFilter{cluster: cluster, clock: clock, recheck: recheck, admitted: lru.New(64), refused: lru.New(64)}
 }
 
-func (d *door) guard(next http.Handler) http.Handler {
+func (f *authFilter) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if v := d.judge(r); v.status != http.StatusOK {
+		if v := f.judge(r); v.status != http.StatusOK {
 			http.Error(w, v.text, v.status)
 			return
 		}
@@ -66,7 +66,7 @@ func (d *door) guard(next http.Handler) http.Handler {
 	})
 }
 
-func (d *door) judge(r *http.Request) verdict {
+func (f *authFilter) judge(r *http.Request) verdict {
 	token, chain := "", r.TLS.PeerCertificates
 	if scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		token = strings.TrimSpace(value)
@@ -75,42 +75,42 @@ func (d *door) judge(r *http.Request) verdict {
 	if len(chain) > 0 {
 		key[1] = sha256.Sum256(chain[0].Raw)
 	}
-	if v, ok := d.recall(d.admitted, key, admissionRechecks); ok {
+	if v, ok := f.recall(f.admitted, key, admissionRechecks); ok {
 		return v
 	}
-	if v, ok := d.recall(d.refused, key, 1); ok {
+	if v, ok := f.recall(f.refused, key, 1); ok {
 		return v
 	}
 
 	ctx, cancel := context.WithTimeout(r.Context(), reviewTimeout)
 	defer cancel()
-	v, err := d.review(ctx, token, chain)
+	v, err := f.review(ctx, token, chain)
 	if err != nil {
 		log.Log.WithName("metrics").Info("The API server could not judge a caller", "error", err)
-		if v, ok := d.recall(d.admitted, key, outageRechecks); ok {
+		if v, ok := f.recall(f.admitted, key, outageRechecks); ok {
 			return v
 		}
 		return verdict{status: http.StatusServiceUnavailable, text: "The API server could not be asked about the caller; the provider's log says why."}
 	}
-	if v.at = d.clock.Now(); v.status == http.StatusOK {
-		d.admitted.Add(key, v)
+	if v.at = f.clock.Now(); v.status == http.StatusOK {
+		f.admitted.Add(key, v)
 	} else {
-		d.admitted.Remove(key)
-		d.refused.Add(key, v)
+		f.admitted.Remove(key)
+		f.refused.Add(key, v)
 	}
 	return v
 }
 
-func (d *door) recall(verdicts *lru.Cache, key lru.Key, rechecks int) (verdict, bool) {
+func (f *authFilter) recall(verdicts *lru.Cache, key lru.Key, rechecks int) (verdict, bool) {
 	known, _ := verdicts.Get(key)
 	v, ok := known.(verdict)
-	return v, ok && d.clock.Since(v.at) < time.Duration(rechecks)*d.recheck
+	return v, ok && f.clock.Since(v.at) < time.Duration(rechecks)*f.recheck
 }
 
-func (d *door) review(ctx context.Context, token string, chain []*x509.Certificate) (verdict, error) {
-	user, err := d.userOfCertificate(ctx, chain)
+func (f *authFilter) review(ctx context.Context, token string, chain []*x509.Certificate) (verdict, error) {
+	user, err := f.userOfCertificate(ctx, chain)
 	if user == nil && token != "" {
-		user, err = d.userOfToken(ctx, token)
+		user, err = f.userOfToken(ctx, token)
 	}
 	if err != nil || user == nil {
 		return verdict{status: http.StatusUnauthorized, text: "Unauthorized: send a bearer token or a client certificate that the API server accepts."}, err
@@ -119,7 +119,7 @@ func (d *door) review(ctx context.Context, token string, chain []*x509.Certifica
 	for name, values := range user.Extra {
 		extra[name] = authorizationv1.ExtraValue(values)
 	}
-	access, err := d.cluster.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
+	access, err := f.cluster.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
 		Spec: authorizationv1.SubjectAccessReviewSpec{
 			User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra,
 			NonResourceAttributes: &authorizationv1.NonResourceAttributes{Verb: "get", Path: metricsPath},
@@ -131,8 +131,8 @@ func (d *door) review(ctx context.Context, token string, chain []*x509.Certifica
 	return verdict{status: http.StatusOK}, nil
 }
 
-func (d *door) userOfToken(ctx context.Context, token string) (*authenticationv1.UserInfo, error) {
-	review, err := d.cluster.AuthenticationV1().TokenReviews().Create(ctx,
+func (f *authFilter) userOfToken(ctx context.Context, token string) (*authenticationv1.UserInfo, error) {
+	review, err := f.cluster.AuthenticationV1().TokenReviews().Create(ctx,
 		&authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, metav1.CreateOptions{})
 	if err != nil || !review.Status.Authenticated {
 		return nil, err
@@ -141,16 +141,16 @@ func (d *door) userOfToken(ctx context.Context, token string) (*authenticationv1
 }
 
 // userOfCertificate reads a certificate as the API server does. The handshake has proven that the caller holds its key.
-func (d *door) userOfCertificate(ctx context.Context, chain []*x509.Certificate) (*authenticationv1.UserInfo, error) {
+func (f *authFilter) userOfCertificate(ctx context.Context, chain []*x509.Certificate) (*authenticationv1.UserInfo, error) {
 	if len(chain) == 0 {
 		return nil, nil
 	}
-	roots, err := d.roots(ctx)
+	roots, err := f.roots(ctx)
 	if err != nil {
 		return nil, err
 	}
 	options := x509.VerifyOptions{
-		Roots: roots, Intermediates: x509.NewCertPool(), CurrentTime: d.clock.Now(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+		Roots: roots, Intermediates: x509.NewCertPool(), CurrentTime: f.clock.Now(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	}
 	for _, intermediate := range chain[1:] {
 		options.Intermediates.AddCert(intermediate)
@@ -163,19 +163,19 @@ func (d *door) userOfCertificate(ctx context.Context, chain []*x509.Certificate)
 }
 
 // roots never returns nil without an error: Verify would take that for the system's roots.
-func (d *door) roots(ctx context.Context) (*x509.CertPool, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.clientCA != nil && d.clock.Since(d.caReadAt) < d.recheck {
-		return d.clientCA, nil
+func (f *authFilter) roots(ctx context.Context) (*x509.CertPool, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.clientCA != nil && f.clock.Since(f.caReadAt) < f.recheck {
+		return f.clientCA, nil
 	}
-	configMap, err := d.cluster.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, clientCAConfigMap, metav1.GetOptions{})
+	configMap, err := f.cluster.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, clientCAConfigMap, metav1.GetOptions{})
 	if client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("reading the cluster's client CA: %w", err)
 	}
-	d.clientCA, d.caReadAt = x509.NewCertPool(), d.clock.Now()
+	f.clientCA, f.caReadAt = x509.NewCertPool(), f.clock.Now()
 	if err == nil {
-		d.clientCA.AppendCertsFromPEM([]byte(configMap.Data[clientCAKey]))
+		f.clientCA.AppendCertsFromPEM([]byte(configMap.Data[clientCAKey]))
 	}
-	return d.clientCA, nil
+	return f.clientCA, nil
 }

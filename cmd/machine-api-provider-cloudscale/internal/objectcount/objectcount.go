@@ -1,8 +1,8 @@
-// Package census counts the Machine API objects that the provider has no other use for.
+// Package objectcount counts the Machine API objects that the provider has no other use for.
 //
 // It lists them now and then and does not watch: an informer for a kind that is not installed, or not
 // permitted, would keep the manager's cache from syncing and so stop the controllers.
-package census
+package objectcount
 
 import (
 	"context"
@@ -27,8 +27,8 @@ var kinds = []struct {
 	{"ClusterAutoscaler", schema.GroupVersionResource{Group: "autoscaling.openshift.io", Version: "v1", Resource: "clusterautoscalers"}, true},
 }
 
-// Census keeps the latest counts.
-type Census struct {
+// Counter keeps the latest counts.
+type Counter struct {
 	client    metadata.Interface
 	namespace string
 
@@ -36,20 +36,20 @@ type Census struct {
 	counts map[string]int
 }
 
-// New returns a census of a namespace, or of all.
-func New(client metadata.Interface, namespace string) *Census {
-	return &Census{client: client, namespace: namespace, counts: map[string]int{}}
+// New returns a counter for a namespace, or of all.
+func New(client metadata.Interface, namespace string) *Counter {
+	return &Counter{client: client, namespace: namespace, counts: map[string]int{}}
 }
 
 // Counts returns the counts by kind. A kind that could never be listed is left out.
-func (c *Census) Counts() map[string]int {
+func (c *Counter) Counts() map[string]int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return maps.Clone(c.counts)
 }
 
-// Take counts again. A kind that is not installed counts zero; after an error its last count stands.
-func (c *Census) Take(ctx context.Context) error {
+// Refresh counts again. A kind that is not installed counts zero; after an error its last count stands.
+func (c *Counter) Refresh(ctx context.Context) error {
 	var failures []error
 	for _, kind := range kinds {
 		namespace := c.namespace

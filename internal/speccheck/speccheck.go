@@ -1,5 +1,5 @@
-// Package preflight checks a providerSpec against what the cloud offers, from shared catalogues.
-package preflight
+// Package speccheck checks a providerSpec against what the cloud offers, from shared catalogues.
+package speccheck
 
 import (
 	"cmp"
@@ -13,8 +13,8 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/google/uuid"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 )
 

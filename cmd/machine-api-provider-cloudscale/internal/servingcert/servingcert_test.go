@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/util/cert"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/servingcert"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/servingcert"
 )
 
 func TestCertificateAppearsLateAndIsRenewed(t *testing.T) {

@@ -26,7 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/provider"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/provider"
 )
 
 var errCrashed = errors.New("the process has crashed")

@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/servingcert"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/servingcert"
 )
 
 const metricsPath = "/metrics"
@@ -47,7 +47,7 @@ func New(options Options) (*manager.Server, error) {
 	errorLog := stdlog.New(logWriter{}, "", 0)
 	handler := promhttp.HandlerFor(prometheus.GathererFunc(gather), promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, ErrorLog: errorLog})
 	if options.Secure {
-		handler = newDoor(options.Cluster, clock.RealClock{}, options.Recheck).guard(handler)
+		handler = newAuthFilter(options.Cluster, clock.RealClock{}, options.Recheck).guard(handler)
 		listener = tls.NewListener(listener, &tls.Config{
 			MinVersion: tls.VersionTLS12, GetCertificate: servingcert.GetCertificate(options.CertDir), ClientAuth: tls.RequestClientCert,
 		})

@@ -1,4 +1,4 @@
-package drift_test
+package specdiff_test
 
 import (
 	"encoding/json"
@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/drift"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/specdiff"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 )
 
@@ -40,8 +40,8 @@ func specWith(t *testing.T, changes object) machinev1.MachineSpec {
 	return machinev1.MachineSpec{ProviderSpec: machinev1.ProviderSpec{Value: &runtime.RawExtension{Raw: raw}}}
 }
 
-func cloudInSync() drift.Cloud {
-	return drift.Cloud{
+func cloudInSync() specdiff.Cloud {
+	return specdiff.Cloud{
 		Server: &cloud.Server{
 			Status: cloud.StatusRunning, Flavor: cloud.ServerFlavor{Slug: "plus-16-4"}, Image: cloud.Slug{Slug: "custom:rhcos"},
 			Zone: cloud.Slug{Slug: "lpg1"}, Volumes: []cloud.ServerVolume{{SizeGB: 100}, {SizeGB: 500}}, ServerGroups: []cloud.Ref{{UUID: managed}},
@@ -55,12 +55,12 @@ func cloudInSync() drift.Cloud {
 }
 
 func TestCompare(t *testing.T) {
-	byTerraform := func(c *drift.Cloud) {
+	byTerraform := func(c *specdiff.Cloud) {
 		c.Server.Image.Slug, c.Server.Volumes[0].SizeGB, c.Server.ServerGroups[0].UUID = "custom:old", 128, terraform
 	}
-	resized := func(c *drift.Cloud) { c.Server.Flavor.Slug = "plus-32-8" }
-	public := func(addresses ...string) func(*drift.Cloud) {
-		return func(c *drift.Cloud) {
+	resized := func(c *specdiff.Cloud) { c.Server.Flavor.Slug = "plus-32-8" }
+	public := func(addresses ...string) func(*specdiff.Cloud) {
+		return func(c *specdiff.Cloud) {
 			c.Server.Interfaces = []cloud.Interface{{Type: "public"}}
 			for _, address := range addresses {
 				c.Server.Interfaces[0].Addresses = append(c.Server.Interfaces[0].Addresses, cloud.Address{Address: address})
@@ -69,7 +69,7 @@ func TestCompare(t *testing.T) {
 	}
 	for name, test := range map[string]struct {
 		both, template, machine object
-		cloud                   func(*drift.Cloud)
+		cloud                   func(*specdiff.Cloud)
 		adopted                 bool
 		// Each is a list of fields.
 		fromTemplate, fromServer, outdated string
@@ -81,7 +81,7 @@ func TestCompare(t *testing.T) {
 			template:     object{"flavor": "plus-32-8", "image": "debian-13", "rootVolumeSizeGB": 120, "zone": "rma1", "interfaces": nil, "antiAffinityKey": "other"},
 			fromTemplate: "flavor image disk zone interfaces groups", outdated: "flavor image disk zone interfaces groups",
 		},
-		"edited before there is a server": {template: object{"flavor": "plus-32-8"}, cloud: func(c *drift.Cloud) { c.Server = nil }, fromTemplate: "flavor", outdated: "flavor"},
+		"edited before there is a server": {template: object{"flavor": "plus-32-8"}, cloud: func(c *specdiff.Cloud) { c.Server = nil }, fromTemplate: "flavor", outdated: "flavor"},
 		"resized by hand":                 {cloud: resized, fromServer: "flavor", outdated: "flavor"},
 		"resized to the new template":     {template: object{"flavor": "plus-32-8"}, cloud: resized, fromTemplate: "flavor", fromServer: "flavor"},
 		"only the Machine edited":         {machine: object{"flavor": "plus-32-8"}, fromTemplate: "flavor", fromServer: "flavor"},
@@ -96,9 +96,9 @@ func TestCompare(t *testing.T) {
 		"an image by UUID":         {both: object{"image": strings.ToUpper(rhcos)}},
 		"another image, same slug": {machine: object{"image": rhcos}, template: object{"image": rhcosNext}, fromTemplate: "image", outdated: "image"},
 		"an image of another slug": {both: object{"image": flatcar}, fromServer: "image", outdated: "image"},
-		"no catalogues":            {both: object{"image": flatcar}, cloud: func(c *drift.Cloud) { c.Groups, c.CustomImages = nil, nil }},
-		"no volume yet":            {cloud: func(c *drift.Cloud) { c.Server.Volumes = nil }},
-		"no interface yet":         {cloud: func(c *drift.Cloud) { c.Server.Interfaces, c.Server.Status = nil, cloud.StatusChanging }},
+		"no catalogues":            {both: object{"image": flatcar}, cloud: func(c *specdiff.Cloud) { c.Groups, c.CustomImages = nil, nil }},
+		"no volume yet":            {cloud: func(c *specdiff.Cloud) { c.Server.Volumes = nil }},
+		"no interface yet":         {cloud: func(c *specdiff.Cloud) { c.Server.Interfaces, c.Server.Status = nil, cloud.StatusChanging }},
 		"the network for its subnet": {
 			template: object{"interfaces": []object{{"networkUUID": network}}}, fromTemplate: "interfaces",
 		},
@@ -106,12 +106,12 @@ func TestCompare(t *testing.T) {
 		"no address wanted":     {both: object{"interfaces": []object{{"networkUUID": network, "addresses": []object{}}}}, fromServer: "interfaces", outdated: "interfaces"},
 		"public by default":     {machine: object{"interfaces": nil}, template: object{"interfaces": []object{{"type": "Public"}}, "useIPV6": true}, cloud: public("192.0.2.1", "2001:db8::1")},
 		"IPv6 turned off":       {both: object{"interfaces": nil}, template: object{"useIPV6": false}, cloud: public("192.0.2.1", "2001:db8::1"), fromTemplate: "interfaces", outdated: "interfaces"},
-		"in no group":           {cloud: func(c *drift.Cloud) { c.Server.ServerGroups = nil }, fromServer: "groups", outdated: "groups"},
+		"in no group":           {cloud: func(c *specdiff.Cloud) { c.Server.ServerGroups = nil }, fromServer: "groups", outdated: "groups"},
 		"the key removed":       {template: object{"antiAffinityKey": nil}, fromTemplate: "groups", outdated: "groups"},
 		"a named group missing": {both: object{"serverGroups": []string{terraform}}, fromServer: "groups", outdated: "groups"},
 		"named groups in any order": {
 			template: object{"serverGroups": []string{terraform, managed}}, machine: object{"serverGroups": []string{managed, terraform}},
-			cloud: func(c *drift.Cloud) {
+			cloud: func(c *specdiff.Cloud) {
 				c.Server.ServerGroups = append(c.Server.ServerGroups, cloud.Ref{UUID: terraform})
 			},
 		},
@@ -132,7 +132,7 @@ func TestCompare(t *testing.T) {
 				test.cloud(&known)
 			}
 
-			report := drift.Compare(set, machine, known)
+			report := specdiff.Compare(set, machine, known)
 			var fromTemplate, fromServer []string
 			for _, difference := range report {
 				if difference.TemplateDiffers {
@@ -155,8 +155,8 @@ func TestReportNamesEveryValue(t *testing.T) {
 	known.Server.Volumes[0].SizeGB = 128
 
 	assert.Equal(t, "flavor (template plus-32-8, Machine plus-16-4, server plus-16-4); disk (template 100 GiB, Machine 100 GiB, server 128 GiB)",
-		drift.Compare(set, machine, known).String())
-	alone := drift.Compare(nil, machine, known)
+		specdiff.Compare(set, machine, known).String())
+	alone := specdiff.Compare(nil, machine, known)
 	assert.Equal(t, "disk (Machine 100 GiB, server 128 GiB)", alone.String())
 	assert.Empty(t, alone.Outdated(), "nothing would replace a Machine without a set")
 }

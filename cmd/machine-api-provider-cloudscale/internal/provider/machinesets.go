@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	checks "github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/preflight"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/secrets"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/controller/capacity"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/controller/preflight"
 )
@@ -18,7 +18,7 @@ import (
 // addMachineSetCare adds the capacity annotations and the continuous preflight.
 func (p *Parts) addMachineSetCare(mgr manager.Manager) error {
 	annotator := &capacity.Annotator{Client: p.Client, Projects: p.Projects, RetryInterval: p.Options.RetryInterval}
-	checker := checks.SetChecker{Projects: p.Projects, Secrets: p.Secrets, Renderer: p.Renderer}
+	checker := speccheck.SetChecker{Projects: p.Projects, Secrets: p.Secrets, Renderer: p.Renderer}
 	inspector := preflight.New(p.Client, checker, p.Events, p.Options.InventoryInterval)
 	p.Metrics.WatchPreflight(inspector.Results)
 	return errors.Join(
