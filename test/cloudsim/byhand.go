@@ -19,8 +19,12 @@ func (p *Project) changeServer(uuid string, change func(*server)) {
 }
 
 // SetStatus gives a server any status until the next change, and ends its boot.
+// Going from "stopped" to "running" counts as a start.
 func (p *Project) SetStatus(serverUUID, status string) {
 	p.changeServer(serverUUID, func(s *server) {
+		if s.settledStatus == StatusStopped && status == StatusRunning {
+			s.restarts++
+		}
 		s.settledStatus, s.changingUntil, s.creatingUntil = status, time.Time{}, time.Time{}
 	})
 }

@@ -23,6 +23,8 @@ type Server struct {
 	CreatedAt     time.Time
 	// Booted tells that the server is running, so that a kubelet would be up.
 	Booted bool
+	// Boots is 1 for a new server, and grows when a start or reboot is accepted.
+	Boots int
 	// Deleting tells that it lingers after an accepted DELETE.
 	Deleting bool
 }
@@ -55,7 +57,7 @@ func (p *Project) copyServer(s *server) Server {
 		Groups:         convert(s.groups, func(g *ServerGroup) string { return g.UUID }),
 		RootVolumeUUID: s.volumes[0].UUID, RootVolumeSizeGB: s.volumes[0].SizeGB,
 		SSHKeys: slices.Clone(s.sshKeys), UserData: s.userData, CreateRequest: bytes.Clone(s.createRequest),
-		CreatedAt: s.createdAt, Booted: status == StatusRunning, Deleting: s.deleting,
+		CreatedAt: s.createdAt, Booted: status == StatusRunning, Boots: 1 + s.restarts, Deleting: s.deleting,
 	}
 }
 

@@ -137,6 +137,9 @@ func (p *Project) deleteLoadBalancer(lb *loadBalancer, _ *call) reply {
 	for _, pool := range p.pools.where(func(pool *Pool) bool { return pool.LoadBalancerUUID == lb.UUID }) {
 		p.deletePool(pool, nil)
 	}
+	for _, l := range p.listeners.where(func(l *listener) bool { return l.loadBalancerUUID == lb.UUID }) {
+		p.listeners.remove(l.uuid)
+	}
 	for _, ip := range p.floatingIPs.rows {
 		if ip.LoadBalancerUUID == lb.UUID {
 			ip.LoadBalancerUUID = ""
@@ -161,6 +164,7 @@ func (p *Project) createPool(in *call) reply {
 	}
 	pool.LoadBalancerUUID = lb.UUID
 	p.pools.add(pool.UUID, pool)
+	p.recordUpCount(pool.UUID)
 	return respond(http.StatusCreated, p.wirePool(pool))
 }
 
@@ -170,7 +174,10 @@ func (p *Project) patchPool(pool *Pool, in *call) reply {
 
 func (p *Project) deletePool(pool *Pool, _ *call) reply {
 	for _, m := range p.membersOf(pool) {
-		p.members.remove(m.UUID)
+		p.deleteMember(m, nil)
+	}
+	if monitor := p.monitorOf(pool.UUID); monitor != nil {
+		p.monitors.remove(monitor.UUID)
 	}
 	p.pools.remove(pool.UUID)
 	return noContent()

@@ -17,6 +17,8 @@ type Member struct {
 	Enabled                   bool
 	Tags                      map[string]string
 	CreatedAt                 time.Time
+	// MonitorStatus is NoMonitor unless the pool has a health monitor.
+	MonitorStatus string
 }
 
 type wireMember struct {
@@ -48,7 +50,7 @@ func (p *Project) wireMember(m *Member) wireMember {
 		wireObject: wireObject{p.stub("load-balancers/pools/"+pool.UUID+"/members", m.UUID, m.Name), timestamp(m.CreatedAt), m.Tags},
 		Enabled:    m.Enabled, Pool: p.poolStub(pool), LoadBalancer: p.loadBalancerStub(pool.LoadBalancerUUID),
 		Address: m.Address, Subnet: p.subnetStub(p.subnets.must(m.SubnetUUID)),
-		ProtocolPort: m.ProtocolPort, MonitorPort: orNull(m.MonitorPort), MonitorStatus: "no_monitor",
+		ProtocolPort: m.ProtocolPort, MonitorPort: orNull(m.MonitorPort), MonitorStatus: m.MonitorStatus,
 	}
 }
 
@@ -78,6 +80,7 @@ func (p *Project) createMember(pool *Pool, in *call) reply {
 		return conflict("The pool already has a member with this address and port.")
 	}
 	p.members.add(m.UUID, m)
+	p.checkHealth(pool.UUID)
 	return respond(http.StatusCreated, p.wireMember(m))
 }
 
@@ -89,10 +92,13 @@ func (p *Project) patchMember(m *Member, in *call) reply {
 		return f.refusal()
 	}
 	m.Name, m.Enabled, m.Tags = name, enabled, tags
+	p.checkHealth(m.PoolUUID)
 	return noContent()
 }
 
 func (p *Project) deleteMember(m *Member, _ *call) reply {
 	p.members.remove(m.UUID)
+	delete(p.healthChecks, m.UUID)
+	p.recordUpCount(m.PoolUUID)
 	return noContent()
 }

@@ -27,6 +27,9 @@ type Options struct {
 	DeleteTime time.Duration
 	// ListLag passes between accepting a server and showing it in lists.
 	ListLag time.Duration
+	// MonitorDelay is how long a health check's new result must hold before the
+	// member's status shows it. Until its first result a member is "changing".
+	MonitorDelay time.Duration
 
 	Guesses Guesses
 }
@@ -55,6 +58,8 @@ type Guesses struct {
 	RefusePatchWhileChanging bool
 	// AllowDuplicateMembers accepts the same address and port twice in a pool.
 	AllowDuplicateMembers bool
+	// MonitorDisabledMembers lets a disabled member stay "up". By default it is "down" at once.
+	MonitorDisabledMembers bool
 }
 
 // TagFilterRule is what the API does with more than one tag filter.

@@ -25,8 +25,14 @@ type Project struct {
 	loadBalancers table[loadBalancer]
 	pools         table[Pool]
 	members       table[Member]
+	listeners     table[listener]
+	monitors      table[healthMonitor]
 	floatingIPs   table[FloatingIP]
 	history       []Event
+
+	serving      map[string]bool         // by address
+	healthChecks map[string]*healthCheck // by member
+	upHistory    map[string][]UpCount    // by pool
 
 	hideAll      bool
 	quota        int
@@ -37,7 +43,10 @@ type Project struct {
 // AddProject adds an empty project with the stock flavors and images.
 func (c *Cloud) AddProject(name string) *Project {
 	defer c.lock()()
-	return &Project{cloud: c, name: name, flavors: stockFlavors(), public: c.public, quota: NoQuota}
+	return &Project{
+		cloud: c, name: name, flavors: stockFlavors(), public: c.public, quota: NoQuota,
+		serving: map[string]bool{}, healthChecks: map[string]*healthCheck{}, upHistory: map[string][]UpCount{},
+	}
 }
 
 // Name is the name given to AddProject.

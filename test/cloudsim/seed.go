@@ -220,7 +220,20 @@ func (p *Project) AddPool(loadBalancerUUID, name string) Pool {
 	stored := made
 	stored.Tags = copyTags(nil)
 	p.pools.add(stored.UUID, &stored)
+	p.recordUpCount(stored.UUID)
 	return made
+}
+
+// AddHealthMonitor adds a TCP monitor to a pool that has none. Its members are
+// then "down" unless SetServing says otherwise.
+func (p *Project) AddHealthMonitor(poolUUID string) HealthMonitor {
+	defer p.cloud.lock()()
+	f := parseForm(encode(map[string]string{"pool": poolUUID, "type": "tcp"}))
+	monitor := p.addMonitor(f)
+	f.mustHold()
+	copied := monitor.HealthMonitor
+	copied.Tags = copyTags(monitor.Tags)
+	return copied
 }
 
 // MemberSeed describes a pool member. Address and ProtocolPort are needed.
@@ -242,6 +255,7 @@ func (p *Project) AddMember(poolUUID string, seed MemberSeed) Member {
 		ProtocolPort: seed.ProtocolPort, MonitorPort: seed.MonitorPort, Enabled: !seed.Disabled, Tags: copyTags(seed.Tags), CreatedAt: p.cloud.now,
 	}
 	p.members.add(m.UUID, m)
+	p.checkHealth(poolUUID)
 	return m.clone()
 }
 

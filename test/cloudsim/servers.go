@@ -37,6 +37,7 @@ type server struct {
 	createdAt        time.Time
 
 	settledStatus    string
+	restarts         int
 	changingUntil    time.Time
 	creatingUntil    time.Time
 	listedAt         time.Time
@@ -225,6 +226,9 @@ func power(to, from string) func(*Project, *server, *call) reply {
 	return func(p *Project, s *server, _ *call) reply {
 		if status := p.status(s); status != from {
 			return conflict(fmt.Sprintf("This action is not possible while the server is %s.", status))
+		}
+		if to == StatusRunning {
+			s.restarts++
 		}
 		s.settledStatus, s.changingUntil = to, p.cloud.now.Add(p.cloud.options.ActionTime)
 		return noContent()

@@ -288,3 +288,18 @@ func TestExampleIndexesShareNoAddress(t *testing.T) {
 	}
 	assert.Equal(t, 4*1000*3, len(seen))
 }
+
+func TestBootsGrowWithEachStartAndReboot(t *testing.T) {
+	f := start(t, cloudsim.Options{})
+	id := f.create(nil).uuid()
+	var boots []int
+	for _, action := range []string{"start", "reboot", "stop", "reboot", "start", "stop"} {
+		require.NoError(t, f.send("POST servers/"+id+"/"+action, nil).err)
+		boots = append(boots, f.Servers()[0].Boots)
+	}
+	assert.Equal(t, []int{1, 2, 2, 2, 3, 3}, boots, "a refused action boots nothing")
+	f.SetStatus(id, cloudsim.StatusRunning)
+	f.SetStatus(id, cloudsim.StatusPaused)
+	f.SetStatus(id, cloudsim.StatusRunning)
+	assert.Equal(t, 4, f.Servers()[0].Boots)
+}
