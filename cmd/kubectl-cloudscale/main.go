@@ -12,7 +12,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // Kubeconfigs that kubectl accepts must work here too.
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/plugin"
 )
 
 func main() {

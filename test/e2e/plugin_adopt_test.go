@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/adopt"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
@@ -129,7 +128,7 @@ func TestPluginAdoptRefuses(t *testing.T) {
 	s.Project.AddServer(cloudsim.ServerSeed{Name: s.Name("off"), Status: cloudsim.StatusStopped})
 
 	refusals := map[string]string{}
-	for _, server := range pluginJSON[adopt.Plan](p, 1, pluginAdopt("*", "app", "--dry-run")...).Servers {
+	for _, server := range pluginJSON[adoptJSON](p, 1, pluginAdopt("*", "app", "--dry-run")...).Servers {
 		refusals[server.Machine] = server.Refusal
 	}
 	require.Empty(t, refusals[s.Name("good")])

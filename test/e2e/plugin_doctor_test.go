@@ -14,8 +14,6 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/doctor"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/report"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/prometheus"
@@ -37,11 +35,11 @@ spec:
 func (p *plugin) requireChecks(code int, want map[string]string, args ...string) {
 	p.Helper()
 	got := map[string]string{}
-	for _, check := range pluginJSON[doctor.Result](p, code, append([]string{"doctor"}, args...)...).Checks {
-		key := strings.Join([]string{string(check.Verdict), check.Area, check.Subject}, " ")
+	for _, check := range pluginJSON[doctorJSON](p, code, append([]string{"doctor"}, args...)...).Checks {
+		key := strings.Join([]string{check.Verdict, check.Area, check.Subject}, " ")
 		if part, wanted := want[key]; wanted && strings.Contains(check.Detail, part) {
 			got[key] = part
-		} else if check.Verdict != doctor.OK {
+		} else if check.Verdict != "ok" {
 			got[key] = check.Detail
 		}
 	}
@@ -115,8 +113,9 @@ func TestPluginDoctorFindsEachFault(t *testing.T) {
 	s.WaitUntil("doctor to pass", func() bool { return operator.try("doctor", trust).code == 0 })
 	p.requireChecks(2, map[string]string{"unknown metrics provider": "access was refused (403)"}, trust)
 	s.WaitUntil("the report to show the live provider's metrics", func() bool {
-		fleet := pluginJSON[report.Report](operator, 0, "report", trust, "--since=1m").Fleet
-		return fleet.Machines == 1 && fleet.MachineSets == 2 && fleet.MachinesByFlavor["flex-16-4"] == 1 && fleet.PeakVCPUs == 4 && fleet.ServersMade.Known()
+		fleet := pluginJSON[reportJSON[answersJSON]](operator, 0, "report", trust, "--since=1m").Fleet
+		return fleet.Machines == 1 && fleet.MachineSets == 2 && fleet.MachinesByFlavor["flex-16-4"] == 1 &&
+			fleet.PeakVCPUs == 4 && fleet.ServersMade != nil
 	})
 
 	// Without a Prometheus to ask, that check is the same each time.

@@ -4,7 +4,6 @@ import (
 	"crypto/ed25519"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"os/exec"
@@ -20,21 +19,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/inspect"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
 )
 
 // waitExplained waits until explain names that step and cause.
-func (p *plugin) waitExplained(machine string, step inspect.Step, cause string) (explained inspect.Explanation) {
+func (p *plugin) waitExplained(machine, step, cause string) (explained explainJSON) {
 	p.Helper()
 	p.s.Eventually(fmt.Sprintf("%s to be explained by %s", machine, step), func() error {
-		output := p.run(0, "explain", machine, "-o", "json").stdout
-		explained = inspect.Explanation{}
-		require.NoError(p, json.Unmarshal([]byte(output), &explained))
+		explained = pluginJSON[explainJSON](p, 0, "explain", machine)
 		if d := explained.Diagnosis; d == nil || d.Step != step || !strings.Contains(d.Cause, cause) {
-			return fmt.Errorf("explain says %s", output)
+			return fmt.Errorf("explain says %+v", d)
 		}
 		return nil
 	})
@@ -73,7 +69,7 @@ func TestPluginExplainsEachStepOfAStart(t *testing.T) {
 	p := pluginOf(t, s)
 	s.Project.SetQuota(0, cloudsim.QuotaDetail)
 	name := s.NewMachine("app")
-	p.waitExplained(name, inspect.Provider, "has not looked at the Machine")
+	p.waitExplained(name, "provider", "has not looked at the Machine")
 
 	s.StartProvider()
 	s.WaitCondition(name, "CloudReconciled", corev1.ConditionFalse, "Quota")
@@ -86,15 +82,15 @@ func TestPluginExplainsEachStepOfAStart(t *testing.T) {
 	s.Project.SetQuota(cloudsim.NoQuota, cloudsim.Refusal{})
 	s.WaitCondition(name, "ServerRunning", corev1.ConditionTrue, "")
 	var timeline []string
-	for _, stretch := range p.waitExplained(name, inspect.Boot, "no kubelet has asked for a certificate").Timeline {
-		timeline = append(timeline, string(stretch.Step)+" "+stretch.State)
+	for _, stretch := range p.waitExplained(name, "boot", "no kubelet has asked for a certificate").Timeline {
+		timeline = append(timeline, stretch.Step+" "+stretch.State)
 	}
 	require.Equal(t, []string{"waiting_to_create done", "create_call done", "server_start done", "node_join open"}, timeline)
 
 	request := p.requestClientCertificate(name)
-	p.waitExplained(name, inspect.Certificate, request+" for a client certificate is not approved")
+	p.waitExplained(name, "certificate", request+" for a client certificate is not approved")
 	s.Kubectl("certificate", "approve", request)
-	p.waitExplained(name, inspect.Kubelet, "has registered no Node")
+	p.waitExplained(name, "kubelet", "has registered no Node")
 
 	s.Kubelets.RunOn(nil)
 	s.WaitPhase(name, scenario.Running)
@@ -102,9 +98,9 @@ func TestPluginExplainsEachStepOfAStart(t *testing.T) {
 
 	s.Kubelets.RunOn(cluster.NoServer)
 	scenario.WaitFor(s, name, "to go silent", func(node *corev1.Node) bool { return !cluster.NodeReady(node) })
-	require.True(t, p.waitExplained(name, inspect.Kubelet, "Kubelet stopped posting").Stuck())
+	require.True(t, p.waitExplained(name, "kubelet", "Kubelet stopped posting").Diagnosis.Stuck)
 	s.Project.SetStatus(s.Server(name).UUID, cloudsim.StatusStopped)
-	p.waitExplained(name, inspect.Cloud, `is in the state "stopped"`)
+	p.waitExplained(name, "cloud", `is in the state "stopped"`)
 
 	s.Cloud.Inject(cloudsim.Fault{EchoRequest: true, Status: 500})
 	run := p.run(0, "explain", name)
@@ -127,23 +123,23 @@ func TestPluginExplainsEachStepOfADeletion(t *testing.T) {
 	volume := s.Project.AddVolume(cloudsim.VolumeSeed{ServerUUID: s.Server(name).UUID})
 	s.DeleteMachine(name)
 
-	p.paste(p.waitExplained(name, inspect.Hook, "the preDrain hook Rebalance of test").Diagnosis.Commands[0])
-	drain := p.waitExplained(name, inspect.Drain, s.Namespace+"/database (PodDisruptionBudget keep-one allows no eviction)")
+	p.paste(p.waitExplained(name, "hook", "the preDrain hook Rebalance of test").Diagnosis.Commands[0])
+	drain := p.waitExplained(name, "drain", s.Namespace+"/database (PodDisruptionBudget keep-one allows no eviction)")
 	p.paste(drain.Diagnosis.Commands[0])
 	s.Kubectl("delete", "poddisruptionbudget", "keep-one")
 
 	scenario.WaitFor(s, name, "to be drained", func(m *machinev1.Machine) bool {
 		return scenario.Condition(m, "Drained").Status == corev1.ConditionTrue
 	})
-	p.paste(p.waitExplained(name, inspect.Hook, "the preTerminate hook Backup").Diagnosis.Commands[0])
+	p.paste(p.waitExplained(name, "hook", "the preTerminate hook Backup").Diagnosis.Commands[0])
 	s.WaitCondition(name, "CloudReconciled", corev1.ConditionFalse, "VolumesAttached")
-	p.waitExplained(name, inspect.Volumes, "volume")
+	p.waitExplained(name, "volumes", "volume")
 
 	p.freeze(true)
 	s.WaitMetric("mapi_cloudscale_cloud_writes_frozen", cluster.Labels{"namespace": s.Namespace}, 1)
 	s.Project.DetachVolume(volume.UUID)
 	s.WaitCondition(name, "CloudReconciled", corev1.ConditionFalse, "Frozen")
-	p.paste(p.waitExplained(name, inspect.Cloud, "frozen").Diagnosis.Commands[0])
+	p.paste(p.waitExplained(name, "cloud", "frozen").Diagnosis.Commands[0])
 	s.WaitGone(name)
 }
 
@@ -173,14 +169,14 @@ func TestPluginStatusShowsMachinesBesideTheirServers(t *testing.T) {
 	require.Regexp(t, apps[1]+` app Running \w+ missing - \w+ - - cloud \(server_missing\)\n`, text)
 	require.Empty(t, s.CloudWrites())
 
-	only := pluginJSON[inspect.Status](p, 0, "status", "infra")
+	only := pluginJSON[statusJSON](p, 0, "status", "infra")
 	require.Len(t, only.Machines, 1)
 	require.Equal(t, []string{"plus-32-8", "flex-16-4"}, []string{only.Machines[0].Drift[0].Template, only.Machines[0].Drift[0].Server})
 
 	foreign := s.NewMarker()
 	s.Cloud.AddProject("other").AddToken(foreign)
 	s.SetToken(foreign)
-	unsure := pluginJSON[inspect.Status](p, 2, "status", "infra", "--exit-code")
+	unsure := pluginJSON[statusJSON](p, 2, "status", "infra", "--exit-code")
 	require.Equal(t, "unknown", unsure.Machines[0].Server.State, "through a wrong token, no server is called missing")
 	require.Contains(t, unsure.Gaps[0], "may be of another project")
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/orphans"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
 )
@@ -40,9 +39,9 @@ func TestPluginListsStraysAndDeletesOnlyWhatIsStillSafe(t *testing.T) {
 	s.Project.AddMember(pool, cloudsim.MemberSeed{Name: "leftover", Address: strays["leak"].PrivateAddresses()[0], ProtocolPort: 443, Tags: scenario.IdentityTags(s.Name("leak"))})
 	byHand := s.Project.AddMember(pool, cloudsim.MemberSeed{Name: "by-hand", Address: strays["by-id"].PrivateAddresses()[0], ProtocolPort: 443})
 
-	listed := pluginJSON[orphans.Result](p, 1, "orphans")
+	listed := pluginJSON[orphansJSON](p, 1, "orphans")
 	require.Len(t, listed.Servers, 6)
-	require.Equal(t, orphans.Size{VCPUs: 24, MemoryGB: 96, RootDiskGB: 300}, listed.Total)
+	require.Equal(t, map[string]int{"vcpus": 24, "memoryGB": 96, "rootDiskGB": 300}, listed.Total)
 	require.Len(t, listed.Members, 1)
 	text := p.run(1, "orphans").stdout
 	require.Contains(t, text, "6 stray servers: 24 vCPUs, 96 GB of memory, 300 GB of root disk.")

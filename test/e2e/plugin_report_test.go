@@ -17,16 +17,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/report"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
 )
 
-func requireAnswers(t *testing.T, want string, answers report.Answers) {
+func requireAnswers(t *testing.T, want string, answers json.RawMessage) {
 	t.Helper()
-	got, err := json.Marshal(answers)
-	require.NoError(t, err)
-	require.JSONEq(t, want, string(got))
+	require.JSONEq(t, want, string(answers))
 }
 
 func TestPluginReportsOnAMonthOfThreeClusters(t *testing.T) {
@@ -37,7 +34,7 @@ func TestPluginReportsOnAMonthOfThreeClusters(t *testing.T) {
 	prometheus := p.servePast(samples.String())
 	september := []string{"report", "--prometheus", prometheus, "--to", "2026-10-01", "--price-vcpu-hour", "0.02", "--price-memory-gb-hour", "0.005"}
 
-	result := pluginJSON[report.Report](p, 1, append(september, "--exit-code")...)
+	result := pluginJSON[reportJSON[json.RawMessage]](p, 1, append(september, "--exit-code")...)
 	require.Equal(t, []any{pluginHistoryStart, 3600.0, 3}, []any{result.From, result.StepSeconds, len(result.Clusters)})
 	// 22 weekdays × 8 workers; 500 hours at 48 vCPUs and 220 at 80.
 	requireAnswers(t, `{
@@ -129,11 +126,11 @@ func pluginMinutes(out *strings.Builder, metric, labels string, values ...float6
 }
 
 // pluginAwkwardCounters returns ten minutes of clusters, and how many servers each made.
-func pluginAwkwardCounters(out *strings.Builder) map[string]report.Figure {
+func pluginAwkwardCounters(out *strings.Builder) map[string]float64 {
 	const none = -1
 	throughout := slices.Repeat([]float64{1}, 11)
-	made := map[string]report.Figure{}
-	add := func(name, further string, want report.Figure, scraped []float64, counter ...float64) {
+	made := map[string]float64{}
+	add := func(name, further string, want float64, scraped []float64, counter ...float64) {
 		labels := `site="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(name) + `",instance="a"` + further
 		pluginMinutes(out, "mapi_cloudscale_build_info", labels, scraped...)
 		pluginMinutes(out, "mapi_cloudscale_scale_events_total", labels+`,direction="up"`, counter...)
@@ -165,10 +162,10 @@ func TestPluginReportOnAwkwardDataAndEndpoints(t *testing.T) {
 		return append([]string{"report", "--cluster-label=site", "--from=2026-09-01T02:00:00+02:00", "--to=2026-09-01 00:10", "--step=5m"}, further...)
 	}
 
-	got := map[string]report.Figure{}
-	for _, c := range pluginJSON[report.Report](p, 0, over("--prometheus", prometheus)...).Clusters {
-		if c.Answers.ServersMade.Known() {
-			got[c.Name] = c.Answers.ServersMade
+	got := map[string]float64{}
+	for _, c := range pluginJSON[reportJSON[answersJSON]](p, 0, over("--prometheus", prometheus)...).Clusters {
+		if c.Answers.ServersMade != nil {
+			got[c.Name] = *c.Answers.ServersMade
 		}
 	}
 	require.Equal(t, want, got)
@@ -194,11 +191,12 @@ func TestPluginReportOnAwkwardDataAndEndpoints(t *testing.T) {
 	}))
 	defer guarded.Close()
 	withPassword := strings.Replace(guarded.URL, "://", "://user:"+s.BannerMarker+"@", 1)
-	partial := pluginJSON[report.Report](p, 2, over("--prometheus", prometheus, "--prometheus", "second="+withPassword)...)
+	partial := pluginJSON[reportJSON[answersJSON]](p, 2, over("--prometheus", prometheus, "--prometheus", "second="+withPassword)...)
 	require.Len(t, partial.Clusters, len(want)+1)
 	require.Regexp(t, `^second: .*access was refused \(401\)`, partial.Unread[0])
 	require.NotContains(t, p.run(2, over("--prometheus", prometheus, "--prometheus", "second="+guarded.URL, "--anonymous")...).stdout, "127.0.0.1")
-	both := pluginJSON[report.Report](p, 0, over("--prometheus", prometheus, "--prometheus", "second="+guarded.URL, "--prometheus-token-file", "second="+p.file("token", s.Token+"\r\n"))...)
+	both := pluginJSON[reportJSON[answersJSON]](p, 0, over("--prometheus", prometheus, "--prometheus", "second="+guarded.URL, "--prometheus-token-file", "second="+p.file("token", s.Token+"\r\n"))...)
+	require.NotNil(t, both.Fleet.ServersMade)
 	require.Equal(t, partial.Fleet.ServersMade, both.Fleet.ServersMade, "a cluster in two endpoints counts once")
 
 	for cause, args := range map[string][]string{

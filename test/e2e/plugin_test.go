@@ -3,7 +3,6 @@ package e2e
 import (
 	"bufio"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -122,12 +121,6 @@ func (p *plugin) answer(reply string, meanwhile func(), args ...string) pluginRu
 	require.NoError(p, err)
 	err = command.Wait()
 	return p.finish(err, stdout.String(), asked+string(rest))
-}
-
-func pluginJSON[T any](p *plugin, code int, args ...string) (result T) {
-	p.Helper()
-	require.NoError(p, json.Unmarshal([]byte(p.run(code, append(args, "-o", "json")...).stdout), &result))
-	return result
 }
 
 func (p *plugin) file(name, content string) string {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/validate"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/console"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/validate"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 )
 

@@ -174,7 +174,7 @@ func TestInputThatCannotBeChecked(t *testing.T) {
 }
 
 func TestShippedSamplesAreClean(t *testing.T) {
-	result, err := check("", "../../../config/samples")
+	result, err := check("", "../../../../config/samples")
 	require.NoError(t, err)
 	require.Empty(t, result.Findings)
 	require.Positive(t, result.Rendered)

@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/common/model"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/monitoring"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/monitoring"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/report"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/inspect"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/console"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/inspect"
 )
 
 func (a *app) explainCommand() *cobra.Command {

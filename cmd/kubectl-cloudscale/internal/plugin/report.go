@@ -15,8 +15,8 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/spf13/cobra"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/monitoring"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/console"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/monitoring"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/report"
 )
 

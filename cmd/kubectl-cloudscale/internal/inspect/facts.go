@@ -10,8 +10,8 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/live"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/live"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/specdiff"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"

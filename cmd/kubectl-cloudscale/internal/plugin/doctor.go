@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/doctor"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/monitoring"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/console"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/doctor"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/monitoring"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

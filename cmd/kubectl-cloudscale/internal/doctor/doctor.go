@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/live"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/monitoring"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/console"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/live"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/monitoring"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/live"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/live"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 )

@@ -23,7 +23,7 @@ import (
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/live"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/live"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/report"
 )
 

@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/live"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/live"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"

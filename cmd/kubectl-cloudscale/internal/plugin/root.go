@@ -13,8 +13,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/live"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/console"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/plugin/live"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/version"
 )
 
