@@ -11,6 +11,7 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/bom"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/secrets"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
@@ -97,7 +98,7 @@ func (r *Registry) token(ctx context.Context, source Source) (string, error) {
 		return "", err
 	}
 	// Editors add a byte-order mark or a last newline.
-	return strings.TrimSpace(strings.TrimPrefix(string(secret.Data[TokenKey]), "\uFEFF")), nil
+	return strings.TrimSpace(bom.Trim(string(secret.Data[TokenKey]))), nil
 }
 
 // drop forgets the source, and stops polling with its token unless another source holds the same.

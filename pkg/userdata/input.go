@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/bom"
 )
 
 // Key is the key of the template in the user data Secret.
@@ -75,7 +76,7 @@ func storedData(secret *corev1.Secret) map[string][]byte {
 // template returns the source, without the byte order mark of some editors.
 func (c templateContext) template() (string, bool) {
 	source, ok := c.Data[Key]
-	return strings.TrimPrefix(source, "\ufeff"), ok
+	return bom.Trim(source), ok
 }
 
 // valueSize is a lower bound of the encoded size that costs no memory.

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/bom"
 )
 
 const imagesKey = "images.json"
@@ -22,7 +24,7 @@ func imagesOf(configMap *corev1.ConfigMap) (images, error) {
 	if !ok {
 		return found, fmt.Errorf("ConfigMap %s has no key %s", configMap.Name, imagesKey)
 	}
-	if err := json.Unmarshal([]byte(strings.TrimPrefix(text, "\uFEFF")), &found); err != nil {
+	if err := json.Unmarshal([]byte(bom.Trim(text)), &found); err != nil {
 		return found, fmt.Errorf("%s of ConfigMap %s is no JSON map of images: %w", imagesKey, configMap.Name, err)
 	}
 	found.Controllers, found.Proxy = strings.TrimSpace(found.Controllers), strings.TrimSpace(found.Proxy)

@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/live"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/bom"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/report"
 )
 
@@ -110,7 +111,7 @@ func (f *Flags) tokens() (map[string]string, error) {
 			// The path is not repeated: it may be the token itself.
 			return nil, fmt.Errorf("--prometheus-token-file: %w", pathError.Err)
 		}
-		token := strings.TrimSpace(strings.TrimPrefix(string(text), "\uFEFF"))
+		token := strings.TrimSpace(bom.Trim(string(text)))
 		if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 			return nil, fmt.Errorf("%s must hold one token and nothing else, in UTF-8", file)
 		}
