@@ -11,17 +11,18 @@ import (
 )
 
 // changeServer applies a change from outside the API, which no rule or delay holds up.
-func (p *Project) changeServer(uuid string, change func(*server)) {
+func (p *Project) changeServer(uuid string, logAs verb, change func(*server)) {
 	defer p.cloud.lock()()
 	s := p.servers.must(uuid)
 	change(s)
 	s.touch()
+	p.auditByHand(logAs, s)
 }
 
 // SetStatus gives a server any status until the next change, and ends its boot.
 // Going from "stopped" to "running" counts as a start.
 func (p *Project) SetStatus(serverUUID, status string) {
-	p.changeServer(serverUUID, func(s *server) {
+	p.changeServer(serverUUID, verbForStatus(status), func(s *server) {
 		if s.settledStatus == StatusStopped && status == StatusRunning {
 			s.restarts++
 		}
@@ -31,7 +32,7 @@ func (p *Project) SetStatus(serverUUID, status string) {
 
 // DeleteServer removes a server at once.
 func (p *Project) DeleteServer(serverUUID string) {
-	p.changeServer(serverUUID, func(s *server) {
+	p.changeServer(serverUUID, verbDelete, func(s *server) {
 		if !s.deleting {
 			p.record(Deleted, s, true)
 		}
@@ -41,23 +42,23 @@ func (p *Project) DeleteServer(serverUUID string) {
 
 // SetServerTags replaces a server's tags.
 func (p *Project) SetServerTags(serverUUID string, tags map[string]string) {
-	p.changeServer(serverUUID, func(s *server) { s.tags = copyTags(tags) })
+	p.changeServer(serverUUID, verbUpdate, func(s *server) { s.tags = copyTags(tags) })
 }
 
 // SetServerName renames a server.
 func (p *Project) SetServerName(serverUUID, name string) {
-	p.changeServer(serverUUID, func(s *server) { s.name = name })
+	p.changeServer(serverUUID, verbUpdate, func(s *server) { s.name = name })
 }
 
 // SetFlavor changes a server's flavor, even while it runs.
 func (p *Project) SetFlavor(serverUUID, slug string) {
-	p.changeServer(serverUUID, func(s *server) { s.flavor = p.mustFlavor(slug) })
+	p.changeServer(serverUUID, verbUpdate, func(s *server) { s.flavor = p.mustFlavor(slug) })
 }
 
 // SetAddresses replaces a server's interfaces. An address in one of the project's
 // subnets goes on a private interface there, and any other on the public one.
 func (p *Project) SetAddresses(serverUUID string, addresses ...string) {
-	p.changeServer(serverUUID, func(s *server) {
+	p.changeServer(serverUUID, verbUpdate, func(s *server) {
 		var ports []port
 		for _, text := range addresses {
 			l := lease{p.public.v6, netip.MustParseAddr(text)}
@@ -81,7 +82,9 @@ func (p *Project) SetAddresses(serverUUID string, addresses ...string) {
 // SetVolumeTags replaces a volume's tags.
 func (p *Project) SetVolumeTags(volumeUUID string, tags map[string]string) {
 	defer p.cloud.lock()()
-	p.volumes.must(volumeUUID).Tags = copyTags(tags)
+	v := p.volumes.must(volumeUUID)
+	v.Tags = copyTags(tags)
+	p.auditByHand(verbUpdate, v)
 }
 
 // DetachVolume takes a data volume off its server.
@@ -92,6 +95,7 @@ func (p *Project) DetachVolume(volumeUUID string) {
 		panic(fmt.Sprintf("cloudsim: %s is a root volume", v.Name))
 	}
 	p.attach(v, nil)
+	p.auditByHand(verbUpdate, v)
 }
 
 // DeleteServerGroup removes a group, even one with members.
@@ -103,18 +107,23 @@ func (p *Project) DeleteServerGroup(groupUUID string) {
 		s.touch()
 	}
 	p.groups.remove(groupUUID)
+	p.auditByHand(verbDelete, g)
 }
 
 // RemoveMember removes a member from its pool.
 func (p *Project) RemoveMember(memberUUID string) {
 	defer p.cloud.lock()()
-	p.deleteMember(p.members.must(memberUUID), nil)
+	m := p.members.must(memberUUID)
+	p.deleteMember(m, nil)
+	p.auditByHand(verbDelete, m)
 }
 
 // DeletePool removes a pool and its members.
 func (p *Project) DeletePool(poolUUID string) {
 	defer p.cloud.lock()()
-	p.deletePool(p.pools.must(poolUUID), nil)
+	pool := p.pools.must(poolUUID)
+	p.deletePool(pool, nil)
+	p.auditByHand(verbDelete, pool)
 }
 
 // AddFlavor offers a further flavor in some zones, or in all.

@@ -1,6 +1,6 @@
 // Package cloudsim simulates the cloudscale.ch API v1 over HTTP on loopback.
 //
-// All state is derived from a clock, so nothing runs in the background. Seeding
+// All state is derived from a clock, which a test may replace with a fake. Seeding
 // and by-hand methods panic on an unknown ID or an invalid seed: that is a bug
 // in the calling test. Every method is safe for concurrent use.
 package cloudsim
@@ -35,11 +35,15 @@ type Cloud struct {
 
 	requests             []*Request
 	creates, peakCreates int
+
+	createQueue                      createQueue
+	queuedCreates, peakQueuedCreates int // over all queues
 }
 
 type grant struct {
 	project  *Project
 	readOnly bool
+	identity wireAPIToken
 }
 
 type delayedEffect struct {
@@ -71,6 +75,7 @@ func Listen(address string, options Options) (*Cloud, error) {
 		tokens: map[string]grant{},
 		public: newPublicNetwork(netip.MustParsePrefix("198.18.0.0/16"), netip.MustParsePrefix("2001:db8:ffff::/64")),
 	}
+	c.options.Clock = clock.RealClock{}
 	c.Configure(func(o *Options) { *o = options })
 	c.server = &http.Server{Handler: http.HandlerFunc(c.serve), ReadHeaderTimeout: time.Minute}
 	go func() { _ = c.server.Serve(listener) }() // ends with Close
@@ -90,8 +95,7 @@ func (c *Cloud) Close() {
 
 // Configure changes the options. The function must not call the simulator.
 func (c *Cloud) Configure(change func(*Options)) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.lock()()
 	change(&c.options)
 	if c.options.Clock == nil {
 		c.options.Clock = clock.RealClock{}
@@ -139,6 +143,16 @@ func (c *Cloud) timer(delay time.Duration) clock.Timer {
 		return nil
 	}
 	return c.options.Clock.NewTimer(delay)
+}
+
+// timerUntil is timer for delayed effects, whose now lags behind the clock.
+func (c *Cloud) timerUntil(at time.Time) clock.Timer {
+	timer := c.timer(at.Sub(c.options.Clock.Now()))
+	if timer != nil && !c.options.Clock.Now().Before(at) { // a fake clock was stepped just now
+		timer.Stop()
+		return nil
+	}
+	return timer
 }
 
 // await reports whether the timer fired before the caller left or the cloud closed.

@@ -12,7 +12,10 @@ import (
 	"github.com/google/uuid"
 )
 
-const minRootGB = 10
+const (
+	minRootGB     = 10
+	maxServerName = 63
+)
 
 var hostname = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*$`)
 
@@ -25,7 +28,20 @@ func (p *Project) createServer(in *call) reply {
 	}
 
 	options := p.cloud.options
+	if p.recordRaces(s, in.arrivedAt) {
+		switch options.Guesses.GroupRace {
+		case RaceRefused:
+			release(s.ports)
+			f.fail("server_groups", "Another server is being placed in this server group.")
+			return f.refusal()
+		case RaceEndsInError:
+			s.settledStatus = StatusError
+		}
+	}
 	answeredAt := p.cloud.now.Add(options.CreateLatency)
+	for _, g := range s.groups {
+		p.groupCreates[g.UUID] = append(p.groupCreates[g.UUID], groupCreate{s.name, in.arrivedAt, answeredAt})
+	}
 	s.createRequest = in.body
 	s.listedAt = p.cloud.now.Add(options.ListLag)
 	s.creatingUntil = answeredAt.Add(options.BootTime)
@@ -39,7 +55,7 @@ func (p *Project) createServer(in *call) reply {
 	}
 	p.insertServer(s, false)
 
-	answer := respond(http.StatusCreated, p.wireServer(s, stage{status: StatusChanging}))
+	answer := p.created(in, s, p.wireServer(s, stage{status: StatusChanging}))
 	answer.delay = options.CreateLatency
 	return answer
 }
@@ -53,6 +69,9 @@ func (p *Project) readServer(f *form) *server {
 	}
 	if !hostname.MatchString(s.name) {
 		f.fail("name", "Must be a valid host name or FQDN.")
+	}
+	if len(s.name) > maxServerName && p.guesses().RefuseLongServerNames {
+		f.fail("name", "Ensure this field has no more than %d characters.", maxServerName)
 	}
 	s.flavor = p.readFlavor(f, s.zone)
 	var imageZones []string

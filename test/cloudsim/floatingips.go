@@ -2,7 +2,6 @@ package cloudsim
 
 import (
 	"cmp"
-	"net/http"
 	"net/netip"
 	"time"
 )
@@ -129,7 +128,7 @@ func (p *Project) createFloatingIP(in *call) reply {
 		return f.refusal()
 	}
 	p.insertFloatingIP(ip)
-	return respond(http.StatusCreated, p.wireFloatingIP(ip))
+	return p.created(in, ip, p.wireFloatingIP(ip))
 }
 
 func (p *Project) patchFloatingIP(ip *FloatingIP, in *call) reply {

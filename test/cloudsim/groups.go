@@ -1,8 +1,6 @@
 package cloudsim
 
 import (
-	"net/http"
-
 	"github.com/google/uuid"
 )
 
@@ -52,7 +50,7 @@ func (p *Project) createGroup(in *call) reply {
 		return f.refusal()
 	}
 	p.groups.add(g.UUID, g)
-	return respond(http.StatusCreated, p.wireGroup(g))
+	return p.created(in, g, p.wireGroup(g))
 }
 
 func (p *Project) patchGroup(g *ServerGroup, in *call) reply {

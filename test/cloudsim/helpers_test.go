@@ -2,6 +2,7 @@ package cloudsim_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"io"
 	"maps"
@@ -31,6 +32,7 @@ type fixture struct {
 	cloud *cloudsim.Cloud
 	clock *clocktesting.FakeClock
 	token string
+	ctx   context.Context
 }
 
 func start(t *testing.T, options cloudsim.Options) fixture {
@@ -41,7 +43,7 @@ func start(t *testing.T, options cloudsim.Options) fixture {
 	project := cloud.AddProject("heron")
 	project.AddToken("secret-token")
 	project.SeedExample(0)
-	return fixture{project, t, cloud, clock, "secret-token"}
+	return fixture{project, t, cloud, clock, "secret-token", t.Context()}
 }
 
 func (f fixture) as(token string) fixture {
@@ -92,7 +94,7 @@ func (f fixture) send(line string, body any) answer {
 	} else if body != nil {
 		encoded, _ = json.Marshal(body)
 	}
-	request, err := http.NewRequestWithContext(f.t.Context(), method, f.cloud.URL()+"/v1/"+path, bytes.NewReader(encoded))
+	request, err := http.NewRequestWithContext(f.ctx, method, f.cloud.URL()+"/v1/"+path, bytes.NewReader(encoded))
 	if err != nil {
 		return answer{err: err}
 	}

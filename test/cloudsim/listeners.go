@@ -2,7 +2,6 @@ package cloudsim
 
 import (
 	"math"
-	"net/http"
 	"net/netip"
 	"time"
 
@@ -92,7 +91,7 @@ func (p *Project) createListener(in *call) reply {
 		return f.refusal()
 	}
 	p.listeners.add(l.uuid, &l)
-	return respond(http.StatusCreated, p.wireListener(&l))
+	return p.created(in, &l, p.wireListener(&l))
 }
 
 func (p *Project) patchListener(l *listener, in *call) reply {

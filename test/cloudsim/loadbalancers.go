@@ -1,7 +1,6 @@
 package cloudsim
 
 import (
-	"net/http"
 	"time"
 
 	"github.com/google/uuid"
@@ -124,7 +123,7 @@ func (p *Project) readSubnetIn(f *form, zone string) *subnet {
 func (p *Project) createLoadBalancer(in *call) reply {
 	f := parseForm(in.body)
 	if lb := p.addLoadBalancer(f); lb != nil {
-		return respond(http.StatusCreated, p.wireLoadBalancer(lb))
+		return p.created(in, lb, p.wireLoadBalancer(lb))
 	}
 	return f.refusal()
 }
@@ -165,7 +164,7 @@ func (p *Project) createPool(in *call) reply {
 	pool.LoadBalancerUUID = lb.UUID
 	p.pools.add(pool.UUID, pool)
 	p.recordUpCount(pool.UUID)
-	return respond(http.StatusCreated, p.wirePool(pool))
+	return p.created(in, pool, p.wirePool(pool))
 }
 
 func (p *Project) patchPool(pool *Pool, in *call) reply {

@@ -2,7 +2,6 @@ package cloudsim
 
 import (
 	"math"
-	"net/http"
 	"slices"
 	"time"
 
@@ -81,7 +80,7 @@ func (p *Project) createMember(pool *Pool, in *call) reply {
 	}
 	p.members.add(m.UUID, m)
 	p.checkHealth(pool.UUID)
-	return respond(http.StatusCreated, p.wireMember(m))
+	return p.created(in, m, p.wireMember(m))
 }
 
 func (p *Project) patchMember(m *Member, in *call) reply {

@@ -2,7 +2,6 @@ package cloudsim
 
 import (
 	"math"
-	"net/http"
 	"time"
 
 	"github.com/google/uuid"
@@ -125,7 +124,7 @@ func (p *Project) addMonitor(f *form) *healthMonitor {
 func (p *Project) createMonitor(in *call) reply {
 	f := parseForm(in.body)
 	if m := p.addMonitor(f); m != nil {
-		return respond(http.StatusCreated, p.wireMonitor(m))
+		return p.created(in, m, p.wireMonitor(m))
 	}
 	return f.refusal()
 }

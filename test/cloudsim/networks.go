@@ -1,7 +1,6 @@
 package cloudsim
 
 import (
-	"net/http"
 	"net/netip"
 	"slices"
 	"time"
@@ -123,7 +122,7 @@ func (p *Project) createNetwork(in *call) reply {
 	if withSubnet {
 		p.addSubnet(uuid.NewString(), &n, p.automaticCIDR())
 	}
-	return respond(http.StatusCreated, p.wireNetwork(&n))
+	return p.created(in, &n, p.wireNetwork(&n))
 }
 
 func (p *Project) patchNetwork(n *network, in *call) reply {
@@ -193,7 +192,7 @@ func (p *Project) createSubnet(in *call) reply {
 		return f.refusal()
 	}
 	p.subnets.add(s.uuid, &s)
-	return respond(http.StatusCreated, p.wireSubnet(&s))
+	return p.created(in, &s, p.wireSubnet(&s))
 }
 
 func (p *Project) patchSubnet(s *subnet, in *call) reply {

@@ -15,6 +15,9 @@ type Options struct {
 	Latency time.Duration
 	// CreateLatency passes between accepting a server and answering its POST.
 	CreateLatency time.Duration
+	// CreateWorkers is how many server creates the cloud works on at once, each
+	// for CreateLatency. The others wait in order of arrival. 0 means no limit.
+	CreateWorkers int
 	// BootTime passes between that answer and the status "running".
 	BootTime time.Duration
 	// VolumeTime passes between that answer and the server showing its volume IDs.
@@ -30,12 +33,16 @@ type Options struct {
 	// MonitorDelay is how long a health check's new result must hold before the
 	// member's status shows it. Until its first result a member is "changing".
 	MonitorDelay time.Duration
+	// ImportTime is how long the import of an image stays "in_progress".
+	ImportTime time.Duration
+	// LogPageSize is the most records on a page of the project log. The default is 100.
+	LogPageSize int
 
 	Guesses Guesses
 }
 
 // Guesses switches the behaviour that no source confirms for the real API.
-// The zero value is the likeliest reading.
+// The zero value is the likeliest reading, except where a field says otherwise.
 type Guesses struct {
 	// ReadOnlyStatus answers a write with a read-only token. The default is 403.
 	ReadOnlyStatus int
@@ -60,6 +67,15 @@ type Guesses struct {
 	AllowDuplicateMembers bool
 	// MonitorDisabledMembers lets a disabled member stay "up". By default it is "down" at once.
 	MonitorDisabledMembers bool
+	// CreateQueuePerProject gives each project its own CreateWorkers. By default all share them.
+	CreateQueuePerProject bool
+	// DropAbandonedCreates forgets a waiting create whose sender has left. By default it is finished.
+	DropAbandonedCreates bool
+	// GroupRace decides what happens to a create that races with another in its group.
+	GroupRace RaceOutcome
+	// RefuseLongServerNames refuses to create a server whose whole name is over 63
+	// characters, as the real API probably does. By default only each label is limited.
+	RefuseLongServerNames bool
 }
 
 // TagFilterRule is what the API does with more than one tag filter.

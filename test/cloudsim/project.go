@@ -5,13 +5,14 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/google/uuid"
 	"golang.org/x/time/rate"
 )
 
 // Project holds the objects that its tokens see.
 type Project struct {
-	cloud *Cloud
-	name  string
+	cloud      *Cloud
+	uuid, name string
 
 	flavors       []flavor
 	public        *publicNetwork
@@ -19,7 +20,7 @@ type Project struct {
 	volumes       table[volume]
 	groups        table[ServerGroup]
 	customImages  table[CustomImage]
-	imports       table[wireImport]
+	imports       table[imageImport]
 	networks      table[network]
 	subnets       table[subnet]
 	loadBalancers table[loadBalancer]
@@ -34,6 +35,13 @@ type Project struct {
 	healthChecks map[string]*healthCheck // by member
 	upHistory    map[string][]UpCount    // by pool
 
+	createQueue  createQueue              // used with Guesses.CreateQueuePerProject
+	groupCreates map[string][]groupCreate // by group
+	groupRaces   []GroupRace
+	importErrors map[string]string // by URL
+	log          []logRecord
+	actor        Actor
+
 	hideAll      bool
 	quota        int
 	quotaRefusal Refusal
@@ -44,8 +52,9 @@ type Project struct {
 func (c *Cloud) AddProject(name string) *Project {
 	defer c.lock()()
 	return &Project{
-		cloud: c, name: name, flavors: stockFlavors(), public: c.public, quota: NoQuota,
+		cloud: c, uuid: uuid.NewString(), name: name, flavors: stockFlavors(), public: c.public, quota: NoQuota,
 		serving: map[string]bool{}, healthChecks: map[string]*healthCheck{}, upHistory: map[string][]UpCount{},
+		groupCreates: map[string][]groupCreate{}, importErrors: map[string]string{},
 	}
 }
 
@@ -55,7 +64,7 @@ func (p *Project) Name() string { return p.name }
 // AddToken adds a read-write token, or moves a known token to this project.
 func (p *Project) AddToken(token string) {
 	defer p.cloud.lock()()
-	p.cloud.tokens[token] = grant{project: p}
+	p.cloud.tokens[token] = grant{project: p, identity: wireAPIToken{uuid.NewString(), "read-write token"}}
 }
 
 // AddReadOnlyToken adds a token that may only GET.

@@ -76,11 +76,11 @@ func (c *Cloud) PeakConcurrentCreates() int {
 	return c.peakCreates
 }
 
-// ResetRequests forgets the requests so far, and the peak of concurrent creates.
+// ResetRequests forgets the requests so far, and the peaks of concurrent and queued creates.
 func (c *Cloud) ResetRequests() {
 	defer c.lock()()
 	c.requests = nil
-	c.peakCreates = c.creates
+	c.peakCreates, c.peakQueuedCreates = c.creates, c.queuedCreates
 }
 
 // Phase tells a hook where a request stands.

@@ -7,16 +7,20 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 const createServerRoute = "POST /v1/servers"
 
 // call is what a handler needs of a request.
 type call struct {
-	ids      []string
-	query    url.Values
-	rawQuery string
-	body     []byte
+	method, path string
+	ids          []string
+	query        url.Values
+	rawQuery     string
+	body         []byte
+	arrivedAt    time.Time
+	origin       origin
 }
 
 // handler runs under the cloud's lock.
@@ -30,7 +34,7 @@ type route struct {
 // routes lists a literal path ahead of any pattern that would also match it.
 var routes = []route{
 	{"GET /v1/servers", (*Project).listServers},
-	{createServerRoute, (*Project).createServer},
+	{createServerRoute, (*Project).queueCreate},
 	{"GET /v1/servers/{uuid}", item(findServer, (*Project).getServer)},
 	{"PATCH /v1/servers/{uuid}", item(findServer, (*Project).patchServer)},
 	{"DELETE /v1/servers/{uuid}", item(findServer, (*Project).deleteServer)},
@@ -106,18 +110,24 @@ var routes = []route{
 	{"PATCH /v1/floating-ips/{address}", item(findFloatingIP, (*Project).patchFloatingIP)},
 	{"DELETE /v1/floating-ips/{address}", item(findFloatingIP, (*Project).deleteFloatingIP)},
 
+	{"GET /v1/project-logs", (*Project).listLog},
+
 	{"GET /v1/volume-snapshots", emptyList},
 	{"GET /v1/objects-users", emptyList},
 }
 
-// item answers 404 unless find has the object that the path names.
+// item answers 404 unless find has the object that the path names, and logs a change to it.
 func item[T any](find func(*Project, []string) *T, handle func(*Project, *T, *call) reply) handler {
 	return func(p *Project, in *call) reply {
 		found := find(p, in.ids)
 		if found == nil {
 			return notFound()
 		}
-		return handle(p, found, in)
+		answer := handle(p, found, in)
+		if change, isWrite := verbOf(in.method, in.path); isWrite && answer.status < http.StatusBadRequest {
+			p.audit(in.origin, change, found)
+		}
+		return answer
 	}
 }
 

@@ -133,6 +133,7 @@ func (p *Project) AddServer(seed ServerSeed) Server {
 	}
 	s.ports = p.seedPorts(seed.Interfaces, s.zone)
 	p.insertServer(s, true)
+	p.auditByHand(verbCreate, s)
 	return p.copyServer(s)
 }
 

@@ -3,6 +3,7 @@ package cloudsim
 import (
 	"cmp"
 	"io"
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -29,7 +30,11 @@ func (c *Cloud) serve(w http.ResponseWriter, r *http.Request) {
 		request.UUID = ids[len(ids)-1]
 	}
 
-	answer, extraHeader := c.process(request, &call{ids: ids, query: request.Query, rawQuery: r.URL.RawQuery, body: body}, matched.handle, r.Context().Done())
+	in := &call{method: r.Method, path: r.URL.Path, ids: ids, query: request.Query, rawQuery: r.URL.RawQuery, body: body}
+	if host, _, err := net.SplitHostPort(r.RemoteAddr); err == nil {
+		in.origin.IPAddress = &host
+	}
+	answer, extraHeader := c.process(request, in, matched.handle, r.Context().Done())
 	if answer.status == 0 {
 		panic(http.ErrAbortHandler) // net/http's way to cut a connection
 	}
@@ -39,6 +44,7 @@ func (c *Cloud) serve(w http.ResponseWriter, r *http.Request) {
 // process returns the answer to send, whose status is 0 to cut the connection.
 func (c *Cloud) process(request *Request, in *call, handle handler, callerLeft <-chan struct{}) (answer reply, extraHeader http.Header) {
 	latency := c.begin(request)
+	in.arrivedAt = request.Time
 	defer func() { c.finish(request, answer.status) }()
 	// A request that has arrived takes effect even if its sender gives up.
 	if !c.await(latency, nil) {
@@ -50,6 +56,12 @@ func (c *Cloud) process(request *Request, in *call, handle handler, callerLeft <
 	spoilt := fault.answer(request)
 	replaced := spoilt.status != 0 || fault.Drop || fault.Hang
 	genuine, delay := c.takeEffect(fault.Fault, replaced, func() reply { return c.dispatch(request, in, handle) })
+	if queued := genuine.queued; queued != nil {
+		if !c.awaitTurn(queued, callerLeft) {
+			return reply{}, nil
+		}
+		genuine, delay = queued.answer, queued.delay
+	}
 	if genuine.status != 0 {
 		done := *request
 		done.Status = genuine.status
@@ -108,10 +120,17 @@ func (c *Cloud) takeEffect(fault Fault, replaced bool, effect func() reply) (gen
 	case fault.AfterEffect || !replaced:
 		genuine = effect()
 	}
-	if replaced && !fault.Hang {
-		return genuine, c.timer(fault.Delay)
+	answerDelay := func(genuine reply) time.Duration {
+		if replaced && !fault.Hang {
+			return fault.Delay
+		}
+		return fault.Delay + genuine.delay
 	}
-	return genuine, c.timer(fault.Delay + genuine.delay)
+	if genuine.queued != nil {
+		genuine.queued.answerDelay = answerDelay
+		return genuine, nil
+	}
+	return genuine, c.timer(answerDelay(genuine))
 }
 
 func (c *Cloud) dispatch(request *Request, in *call, handle handler) reply {
@@ -129,6 +148,7 @@ func (c *Cloud) dispatch(request *Request, in *call, handle handler) reply {
 	if granted.readOnly && request.Method != http.MethodGet {
 		return detail(cmp.Or(c.options.Guesses.ReadOnlyStatus, http.StatusForbidden), "You do not have permission to perform this action.")
 	}
+	in.origin.Actor.APIToken = &granted.identity
 	return handle(granted.project, in)
 }
 

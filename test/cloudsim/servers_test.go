@@ -2,6 +2,7 @@ package cloudsim_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -302,4 +303,14 @@ func TestBootsGrowWithEachStartAndReboot(t *testing.T) {
 	f.SetStatus(id, cloudsim.StatusPaused)
 	f.SetStatus(id, cloudsim.StatusRunning)
 	assert.Equal(t, 4, f.Servers()[0].Boots)
+}
+
+func TestAWholeNameOver63CharactersCanBeRefused(t *testing.T) {
+	f := start(t, cloudsim.Options{})
+	longest := strings.Repeat("a", 51) + ".example.net"
+	server := "servers/" + f.create(object{"name": "a" + longest}).uuid()
+	f.guess(cloudsim.Guesses{RefuseLongServerNames: true})
+	f.create(object{"name": longest})
+	assert.Contains(t, f.want(400, "POST servers", serverRequest(object{"name": "a" + longest})).at("name"), "63")
+	f.want(204, "PATCH "+server, object{"name": "renamed-" + longest})
 }

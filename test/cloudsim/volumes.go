@@ -2,7 +2,6 @@ package cloudsim
 
 import (
 	"math"
-	"net/http"
 	"slices"
 	"time"
 
@@ -144,7 +143,7 @@ func (p *Project) createVolume(in *call) reply {
 	}
 	p.volumes.add(v.UUID, v)
 	p.attach(v, target)
-	return respond(http.StatusCreated, p.wireVolume(v))
+	return p.created(in, v, p.wireVolume(v))
 }
 
 func (p *Project) patchVolume(v *volume, in *call) reply {

@@ -15,6 +15,8 @@ type reply struct {
 	body   []byte
 	header http.Header
 	delay  time.Duration
+	// queued stands in for all of the above while a create waits for its turn.
+	queued *queuedCreate
 }
 
 func encode(value any) []byte {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net/netip"
 	"os"
 	"os/signal"
 	"syscall"
@@ -43,6 +44,21 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags.DurationVar(&options.ActionTime, "action-time", 0, "duration of a start, stop, reboot or flavor change")
 	flags.DurationVar(&options.DeleteTime, "delete-time", 0, "time a deleted server lingers")
 	flags.DurationVar(&options.ListLag, "list-lag", 0, "time until a new server is listed")
+	flags.DurationVar(&options.MonitorDelay, "monitor-delay", 0, "time until a pool member shows a health check's result")
+	flags.DurationVar(&options.ImportTime, "import-time", 0, "duration of an image import")
+	flags.IntVar(&options.CreateWorkers, "create-workers", 0, "server creates worked on at once; 0 for no limit")
+	flags.IntVar(&options.LogPageSize, "log-page-size", 100, "records on a page of the project log")
+	addGuessFlags(flags, &options.Guesses)
+	var serving, failingImports []string
+	flags.Func("serving", "IP `address` that passes health checks; may be repeated", func(address string) error {
+		serving = append(serving, address)
+		_, err := netip.ParseAddr(address)
+		return err
+	})
+	flags.Func("fail-import", "`URL` whose import fails; may be repeated", func(url string) error {
+		failingImports = append(failingImports, url)
+		return nil
+	})
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -68,6 +84,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if *readOnlyToken != "" {
 		project.AddReadOnlyToken(*readOnlyToken)
 	}
+	for _, address := range serving {
+		project.SetServing(address, true)
+	}
+	for _, url := range failingImports {
+		project.SetImportError(url, "The image could not be downloaded.")
+	}
 	logger := log.New(stderr, "", log.Ltime)
 	cloud.Hook(func(r cloudsim.Request, phase cloudsim.Phase) {
 		if phase == cloudsim.After {
@@ -80,5 +102,28 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		return err
 	}
 	<-ctx.Done()
+	for _, race := range project.GroupRaces() {
+		logger.Printf("race in server group %s: %s and %s, %s apart", race.GroupUUID, race.Earlier, race.Later, race.Gap)
+	}
 	return nil
+}
+
+var raceOutcomes = map[string]cloudsim.RaceOutcome{
+	"succeed": cloudsim.RaceSucceeds, "refuse": cloudsim.RaceRefused, "error": cloudsim.RaceEndsInError,
+}
+
+func addGuessFlags(flags *flag.FlagSet, guesses *cloudsim.Guesses) {
+	flags.BoolVar(&guesses.DropAbandonedCreates, "drop-abandoned-creates", false,
+		"forget a waiting create whose sender has left")
+	flags.BoolVar(&guesses.RefuseLongServerNames, "refuse-long-names", false,
+		"refuse to create a server whose name is over 63 characters")
+	flags.Func("group-race", "`outcome` of a create that races in its server group: succeed (default), refuse or error",
+		func(name string) error {
+			outcome, known := raceOutcomes[name]
+			if !known {
+				return errors.New("use succeed, refuse or error")
+			}
+			guesses.GroupRace = outcome
+			return nil
+		})
 }
