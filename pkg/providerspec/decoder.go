@@ -41,19 +41,19 @@ func needsQuotes(r rune) bool {
 type decoder struct {
 	errors, warnings Problems
 	unsound          []string
-	strays           []stray
+	unknownFields    []unknownField
 }
 
 func (d *decoder) fail(n node, message, suggestion string) {
 	d.errors = append(d.errors, Problem{Field: n.path, Message: message, Suggestion: suggestion})
-	d.distrust(n.field)
+	d.markUnsound(n.field)
 }
 
 func (d *decoder) warn(n node, message, suggestion string) {
 	d.warnings = append(d.warnings, Problem{Field: n.path, Message: message, Suggestion: suggestion})
 }
 
-func (d *decoder) distrust(field string) {
+func (d *decoder) markUnsound(field string) {
 	if slices.Contains(specFields, field) && !slices.Contains(d.unsound, field) {
 		d.unsound = append(d.unsound, field)
 	}
@@ -74,7 +74,7 @@ func (o object) get(name string) node {
 }
 
 // object matches the keys of n to names, in any case, and sets the others
-// aside as strays. It returns false if n is unset or not an object.
+// aside as unknown. It returns false if n is unset or not an object.
 func (d *decoder) object(n node, names ...string) (object, bool) {
 	entries, ok := n.value.(map[string]any)
 	if !ok {
@@ -90,7 +90,8 @@ func (d *decoder) object(n node, names ...string) (object, bool) {
 		name := matchName(key, names)
 		switch earlier, repeated := spellings[name]; {
 		case name == "":
-			d.strays = append(d.strays, stray{node: n.child(key, value), key: key, siblings: names, topLevel: n.path == ""})
+			unknown := unknownField{node: n.child(key, value), key: key, siblings: names, topLevel: n.path == ""}
+			d.unknownFields = append(d.unknownFields, unknown)
 		case value == nil:
 		case !repeated:
 			o.values[name], spellings[name] = value, key

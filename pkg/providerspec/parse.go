@@ -51,7 +51,7 @@ func Parse(value *runtime.RawExtension) Result {
 	}
 	var d decoder
 	spec := d.spec(node{value: root})
-	d.judgeStrays(spec)
+	d.reportUnknownFields(spec)
 	return Result{Spec: spec, Errors: d.errors.sorted(), Warnings: d.warnings.sorted(), readable: true, unsound: d.unsound}
 }
 

@@ -29,12 +29,12 @@ func (d *decoder) checkSecretName(n node, name string) {
 }
 
 func (d *decoder) selector(n node) *metav1.LabelSelector {
-	errorsBefore, straysBefore := len(d.errors), len(d.strays)
+	errorsBefore, unknownBefore := len(d.errors), len(d.unknownFields)
 	o, ok := d.object(n, "matchLabels", "matchExpressions")
 	if !ok {
 		return nil
 	}
-	hasStrays := len(d.strays) > straysBefore
+	hasUnknownFields := len(d.unknownFields) > unknownBefore
 
 	selector := &metav1.LabelSelector{}
 	for key, entry := range d.entries(o.get("matchLabels")) {
@@ -52,7 +52,7 @@ func (d *decoder) selector(n node) *metav1.LabelSelector {
 
 	switch {
 	case len(d.errors) > errorsBefore || len(selector.MatchLabels)+len(selector.MatchExpressions) > 0:
-	case hasStrays:
+	case hasUnknownFields:
 		d.fail(n, "has only unknown fields, so it would select every Secret in the namespace", "put labels under matchLabels")
 	default:
 		d.warn(n, "is empty, so it selects every Secret in the namespace, the API token included", "add matchLabels")

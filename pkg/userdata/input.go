@@ -106,7 +106,7 @@ func (c templateContext) encode() (string, error) {
 
 type digest [sha256.Size]byte
 
-// fingerprint identifies an input, leaving out what changes on every pass.
+// fingerprint identifies an input, leaving out what changes on every reconcile.
 type fingerprint struct {
 	// siblings is shared by the Machines of one MachineSet with the same Secrets.
 	siblings digest

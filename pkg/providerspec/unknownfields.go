@@ -9,8 +9,8 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// stray is a key that names no field of the object that it stands in.
-type stray struct {
+// unknownField is a key that names no field of the object that it stands in.
+type unknownField struct {
 	node
 	key      string
 	siblings []string
@@ -55,61 +55,61 @@ var guards = []guard{
 	},
 }
 
-// judgeStrays reports each unknown key: as a warning, or as an error where
+// reportUnknownFields reports each unknown key: as a warning, or as an error where
 // dropping it would change the server's network, project or user data.
-func (d *decoder) judgeStrays(spec Spec) {
-	for _, s := range d.strays {
-		if !d.refuseIfDangerous(s, spec) {
-			d.warnOfStray(s)
+func (d *decoder) reportUnknownFields(spec Spec) {
+	for _, u := range d.unknownFields {
+		if !d.refuseIfDangerous(u, spec) {
+			d.warnOfUnknownField(u)
 		}
 	}
 }
 
-func (d *decoder) refuseIfDangerous(s stray, spec Spec) (refused bool) {
-	meant := closest(s.key, s.siblings)
+func (d *decoder) refuseIfDangerous(u unknownField, spec Spec) (refused bool) {
+	meant := closest(u.key, u.siblings)
 	for _, g := range guards {
 		switch {
 		case meant == g.field && g.isSet(spec):
-			d.fail(s.node, "unknown field that looks like a second "+g.field, "remove one of them")
+			d.fail(u.node, "unknown field that looks like a second "+g.field, "remove one of them")
 		case meant == g.field:
-			d.fail(s.node, "unknown field; without "+g.field+" "+g.consequence, didYouMean(meant))
-		case !g.isSet(spec) && g.meantIn(s):
-			d.fail(s.node, "unknown field; without "+g.field+" "+g.consequence, "set "+g.field+" directly under providerSpec.value")
+			d.fail(u.node, "unknown field; without "+g.field+" "+g.consequence, didYouMean(meant))
+		case !g.isSet(spec) && g.meantIn(u):
+			d.fail(u.node, "unknown field; without "+g.field+" "+g.consequence, "set "+g.field+" directly under providerSpec.value")
 		default:
 			continue
 		}
-		d.distrust(g.field)
+		d.markUnsound(g.field)
 		refused = true
 	}
 	return refused
 }
 
-func (d *decoder) warnOfStray(s stray) {
-	if s.isEnvelope() {
+func (d *decoder) warnOfUnknownField(u unknownField) {
+	if u.isEnvelope() {
 		return
 	}
-	meant, suggestion := closest(s.key, s.siblings), ""
+	meant, suggestion := closest(u.key, u.siblings), ""
 	if meant != "" {
 		suggestion = didYouMean(meant)
-		if s.topLevel {
-			d.distrust(meant)
+		if u.topLevel {
+			d.markUnsound(meant)
 		}
-	} else if misplaced := matchName(s.key, specFields); misplaced != "" {
+	} else if misplaced := matchName(u.key, specFields); misplaced != "" {
 		suggestion = misplaced + " belongs directly under providerSpec.value"
-		d.distrust(misplaced)
+		d.markUnsound(misplaced)
 	}
-	d.warn(s.node, "unknown field, ignored", suggestion)
+	d.warn(u.node, "unknown field, ignored", suggestion)
 }
 
-func (s stray) isEnvelope() bool {
-	return s.topLevel && matchName(s.key, envelopeKeys) != ""
+func (u unknownField) isEnvelope() bool {
+	return u.topLevel && matchName(u.key, envelopeKeys) != ""
 }
 
-// meantIn reports whether the stray is, or holds, a try at the guarded field.
-func (g guard) meantIn(s stray) bool {
-	if s.isEnvelope() {
+// meantIn reports whether the unknown field is, or holds, a try at the guarded field.
+func (g guard) meantIn(u unknownField) bool {
+	if u.isEnvelope() {
 		// Labels and annotations are free text; only a wrongly indented field counts.
-		entries, _ := s.value.(map[string]any)
+		entries, _ := u.value.(map[string]any)
 		for key := range entries {
 			if strings.EqualFold(key, g.field) {
 				return true
@@ -117,7 +117,7 @@ func (g guard) meantIn(s stray) bool {
 		}
 		return false
 	}
-	return g.meantAt(s.key, s.value)
+	return g.meantAt(u.key, u.value)
 }
 
 func (g guard) meantAt(key string, value any) bool {
