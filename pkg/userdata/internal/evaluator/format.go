@@ -21,6 +21,10 @@ const literalRun = `function(parse_codes, str, i, out, cur)
 // and each costs some 7 KiB of Go stack: a shell script of 1,100 characters
 // would exceed the limit. This changes that one step, in this process only,
 // and none of the results.
+//
+// No library call does this: go-jsonnet has no native std.format, and % cannot
+// be pointed at another function. A larger stack would not do either, as the
+// whole of MaxMemory would last for 3,500 characters.
 func flattenFormat() error {
 	replacement, err := jsonnet.SnippetToAST("<std>", literalRun)
 	if err != nil {
