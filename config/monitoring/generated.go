@@ -45,10 +45,10 @@ func Generated() (map[string][]byte, error) {
 		}
 	}
 	files := map[string][]byte{"../../docs/alerts.md": alertsPage(groups)}
-	if files["components/grafana/dashboard.json"], err = indented(grafanaDashboard(rows)); err != nil {
+	if files["components/grafana/dashboard.json"], err = indented(newGrafanaDashboard(rows)); err != nil {
 		return nil, err
 	}
-	console, err := indented(consoleDashboard(rows))
+	console, err := indented(newConsoleDashboard(rows))
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func Generated() (map[string][]byte, error) {
 	return files, nil
 }
 
-func indented(dashboard object) ([]byte, error) {
+func indented(dashboard any) ([]byte, error) {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
