@@ -19,6 +19,7 @@ import (
 )
 
 // These tests check the result that each file in test/testdata/specs states at its top.
+// The provider does not yet reach those of dotted-name-machineset.yaml and sister-cluster-machineset.yaml.
 
 // ignitionFiles returns the files of an Ignition config by path.
 func ignitionFiles(t *testing.T, userData string) map[string]string {
