@@ -13,8 +13,8 @@ import (
 // a series was born with. The last value of each step gives the exact rise, except in a step with a reset
 // and in the first step with data. For those the stored samples are read.
 
-// mostCloseLooks bounds these further queries for one counter, should a process be in a crash loop.
-const mostCloseLooks = 300
+// maxSampleQueries bounds these further queries for one counter, should a process be in a crash loop.
+const maxSampleQueries = 300
 
 // replicaLabels tell apart Prometheus servers that scrape the same targets.
 var replicaLabels = []model.LabelName{"prometheus_replica", "replica", "__replica__"}
@@ -52,7 +52,7 @@ type track struct {
 	labels model.Metric
 	// ends holds the last value before each point, where that is above zero.
 	ends series
-	// samples holds every value before the points that were looked at closely.
+	// samples holds every value before the points whose raw samples were read.
 	samples map[int][]model.SamplePair
 }
 
@@ -68,7 +68,7 @@ type counterReading struct {
 
 func (r *reader) readCounter(ctx context.Context, s *signal) (err error) {
 	c := &counterReading{reader: r, signal: s, tracks: map[model.Fingerprint]*track{}, firstScrape: map[[2]model.LabelValue]model.Time{}}
-	if _, err := r.readScrapes(ctx, s.witnessMetric()); err != nil {
+	if _, err := r.readScrapes(ctx, s.evidenceMetric()); err != nil {
 		return err
 	}
 	if c.targets, err = r.readScrapes(ctx, s.target); err != nil {
@@ -81,7 +81,7 @@ func (r *reader) readCounter(ctx context.Context, s *signal) (err error) {
 	for _, stream := range matrix {
 		c.trackOf(stream).ends = r.points(stream)
 	}
-	if err := c.lookClosely(ctx); err != nil {
+	if err := c.readRawSamples(ctx); err != nil {
 		return err
 	}
 	c.store()
@@ -102,7 +102,7 @@ func (c *counterReading) firstPoint(cluster model.LabelValue) int {
 	return slices.Index(c.targets[cluster][anyInstance], true)
 }
 
-func (c *counterReading) lookClosely(ctx context.Context) error {
+func (c *counterReading) readRawSamples(ctx context.Context) error {
 	s := c.signal
 	// Two steps, so that a reset between the last sample of one and the first of the next is seen.
 	resets, err := c.overRange(ctx, fmt.Sprintf("count by ($C) (resets(%s[%s]) > 0)", selector(s.metric, s.matcher), promDuration(2*c.grid.step)), 1)
@@ -119,8 +119,8 @@ func (c *counterReading) lookClosely(ctx context.Context) error {
 	}
 	for _, cluster := range slices.Sorted(maps.Keys(c.clusters)) {
 		points, within := wanted[cluster], equals(string(c.label), string(cluster))
-		if len(points) > mostCloseLooks {
-			points, c.clusters[cluster].lowerBounds = points[:mostCloseLooks], true
+		if len(points) > maxSampleQueries {
+			points, c.clusters[cluster].lowerBounds = points[:maxSampleQueries], true
 		}
 		if first := c.firstPoint(cluster); first > 0 {
 			if !slices.Contains(points, first) {

@@ -43,7 +43,7 @@ func (w where) matches(labels map[string]string) bool {
 // sum adds up the matching lines. A counter is zero while its process was watched, and otherwise unknown.
 func (h *history) sum(s *signal, w where) series {
 	sum := unknownSeries(h.grid.steps)
-	watched := h.watched[s.witnessMetric()]
+	watched := h.watched[s.evidenceMetric()]
 	for i := 1; i < len(watched); i++ {
 		if watched[i] {
 			sum[i-1] = 0

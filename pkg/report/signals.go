@@ -33,8 +33,8 @@ type signal struct {
 	// metric and matcher select a counter, which is added up by these labels.
 	metric, matcher string
 	by              []string
-	// target is of the counter's process. While witness exists, the lack of the counter means zero; the default is target.
-	target, witness string
+	// target is of the counter's process. While evidence exists, the lack of the counter means zero; the default is target.
+	target, evidence string
 }
 
 // capacity is zero, and not unknown, while the inventory works and lists no server of the cluster.
@@ -67,20 +67,20 @@ var (
 
 	scaleEvents = &signal{
 		metric: "mapi_cloudscale_scale_events_total", by: []string{namespaceLabel, setLabel, "direction"},
-		target: providerTarget, witness: "mapi_cloudscale_scale_events_total",
+		target: providerTarget, evidence: "mapi_cloudscale_scale_events_total",
 	}
 	scaleFailures = &signal{
 		metric: "mapi_cloudscale_scale_failures_total", by: []string{namespaceLabel, setLabel, "direction", "reason"},
-		target: providerTarget, witness: scaleEvents.witness,
+		target: providerTarget, evidence: scaleEvents.evidence,
 	}
 	cleanups = &signal{
 		metric: "mapi_cloudscale_failed_machine_cleanups_total", by: []string{namespaceLabel, setLabel},
-		target: providerTarget, witness: scaleEvents.witness,
+		target: providerTarget, evidence: scaleEvents.evidence,
 	}
 	// A refusal is the project's own affair. These outcomes are the cloud's, or those of the way to it.
 	cloudErrors = &signal{
 		metric: "mapi_cloudscale_cloud_requests_total", matcher: `outcome=~"server|timeout|network|malformed"`,
-		target: providerTarget, witness: "mapi_cloudscale_cloud_requests_total",
+		target: providerTarget, evidence: "mapi_cloudscale_cloud_requests_total",
 	}
 
 	autoscalerUps      = &signal{metric: "cluster_autoscaler_scaled_up_nodes_total", target: autoscalerTarget}
@@ -101,7 +101,7 @@ var (
 	}
 )
 
-func (s *signal) witnessMetric() string { return cmp.Or(s.witness, s.target) }
+func (s *signal) evidenceMetric() string { return cmp.Or(s.evidence, s.target) }
 
 // equals is a matcher in which the value stays text. PromQL strings have Go's escapes.
 func equals(label, value string) string { return fmt.Sprintf("%s=%q", label, value) }

@@ -30,7 +30,7 @@ type Member struct {
 
 func (m Member) id() string { return m.UUID }
 
-func (r *Result) lookForMembers(ctx context.Context, session *live.Session, source projects.Source) ([]Member, error) {
+func (r *Result) lookupMembers(ctx context.Context, session *live.Session, source projects.Source) ([]Member, error) {
 	entry, err := session.Open(ctx, source)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func (r *Result) deleteMember(ctx context.Context, session *live.Session, member
 		return err
 	}
 	entry.Project.Members(member.member.Pool.UUID).Invalidate()
-	leftovers, err := r.lookForMembers(ctx, session, member.source)
+	leftovers, err := r.lookupMembers(ctx, session, member.source)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 )
 
-// Server is a stray server.
+// Server is an orphan server.
 type Server struct {
 	Name      string    `json:"name"`
 	UUID      string    `json:"uuid"`
@@ -40,7 +40,7 @@ type Size struct {
 	RootDiskGB int `json:"rootDiskGB"`
 }
 
-// Result is the strays.
+// Result is the orphans.
 type Result struct {
 	Servers []Server `json:"servers"`
 	Total   Size     `json:"total"`
@@ -52,11 +52,11 @@ type Result struct {
 // Options widen the search beyond what the Machines and MachineSets name, as is needed once they are gone.
 type Options struct {
 	ClusterIDs, TokenSecrets []string
-	// Only holds names or UUIDs. Empty means all strays.
+	// Only holds names or UUIDs. Empty means all orphans.
 	Only []string
 }
 
-// Find lists the strays. It fails if any project cannot be read: a short list would pass for a clean one.
+// Find lists the orphans. It fails if any project cannot be read: a short list would pass for a clean one.
 func Find(ctx context.Context, session *live.Session, options Options) (*Result, error) {
 	fleet, err := session.Fleet(ctx)
 	if err != nil {
@@ -75,10 +75,10 @@ func Find(ctx context.Context, session *live.Session, options Options) (*Result,
 		return nil, fmt.Errorf("no Machine or MachineSet in namespace %s names a cluster and a token; give --cluster-id and --token-secret", session.Namespace)
 	}
 	for _, source := range sources {
-		if err := collect(&result.Servers, func() ([]Server, error) { return result.look(ctx, session, source) }); err != nil {
+		if err := collect(&result.Servers, func() ([]Server, error) { return result.lookupServers(ctx, session, source) }); err != nil {
 			return nil, err
 		}
-		if err := collect(&result.Members, func() ([]Member, error) { return result.lookForMembers(ctx, session, source) }); err != nil {
+		if err := collect(&result.Members, func() ([]Member, error) { return result.lookupMembers(ctx, session, source) }); err != nil {
 			return nil, err
 		}
 	}
@@ -91,25 +91,25 @@ func Find(ctx context.Context, session *live.Session, options Options) (*Result,
 	return result, nil
 }
 
-type stray interface{ id() string }
+type orphan interface{ id() string }
 
 func (s Server) id() string { return s.UUID }
 
-func find[T stray](strays []T, uuid string) *T {
-	if i := slices.IndexFunc(strays, func(s T) bool { return s.id() == uuid }); i >= 0 {
-		return &strays[i]
+func find[T orphan](orphans []T, uuid string) *T {
+	if i := slices.IndexFunc(orphans, func(s T) bool { return s.id() == uuid }); i >= 0 {
+		return &orphans[i]
 	}
 	return nil
 }
 
-// collect adds what two looks agree on: one alone may straddle the creation or deletion of a Machine.
+// collect adds what two lookups agree on: one alone may straddle the creation or deletion of a Machine.
 // Several tokens may open the same project.
-func collect[T stray](into *[]T, look func() ([]T, error)) error {
-	first, err := look()
+func collect[T orphan](into *[]T, lookup func() ([]T, error)) error {
+	first, err := lookup()
 	if err != nil || len(first) == 0 {
 		return err
 	}
-	second, err := look()
+	second, err := lookup()
 	for _, s := range second {
 		if find(first, s.id()) != nil && find(*into, s.id()) == nil {
 			*into = append(*into, s)
@@ -140,19 +140,19 @@ func (r *Result) keepOnly(names []string) error {
 	return nil
 }
 
-// look reads everything afresh. The servers come first, so that the Machine of a new one is sure to be seen.
-func (r *Result) look(ctx context.Context, session *live.Session, source projects.Source) ([]Server, error) {
+// lookupServers reads everything afresh. The servers come first, so that the Machine of a new one is sure to be seen.
+func (r *Result) lookupServers(ctx context.Context, session *live.Session, source projects.Source) ([]Server, error) {
 	_, servers, err := session.Servers(ctx, source, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	// A Machine in any namespace keeps its server from being a stray.
+	// A Machine in any namespace keeps its server from being an orphan.
 	fleet, err := machines.List(ctx, session.Client, "")
 	if err != nil {
 		return nil, err
 	}
-	strays := machines.Strays(fleet, r.clusters, servers)
-	if len(strays) == 0 {
+	orphans := machines.Strays(fleet, r.clusters, servers)
+	if len(orphans) == 0 {
 		return nil, nil
 	}
 	nodes, err := session.Nodes(ctx)
@@ -160,17 +160,17 @@ func (r *Result) look(ctx context.Context, session *live.Session, source project
 		return nil, err
 	}
 	var described []Server
-	for _, stray := range strays {
-		server := describe(stray, source)
+	for _, orphan := range orphans {
+		server := describe(orphan, source)
 		for i := range fleet {
 			if machines.IdentityOf(&fleet[i]).Recorded == server.UUID {
 				server.Refusal = "the status of Machine " + fleet[i].Name + " records it"
 			}
 		}
-		if stray.DuplicateOf != nil && machines.ControlPlaneSign(stray.DuplicateOf) != "" {
+		if orphan.DuplicateOf != nil && machines.ControlPlaneSign(orphan.DuplicateOf) != "" {
 			server.Refusal = "it is tagged for a control-plane Machine"
 		}
-		if node := nodes.Of(stray.Server); node != nil {
+		if node := nodes.Of(orphan.Server); node != nil {
 			server.Refusal = "its providerID or name matches Node " + node.Name
 		}
 		described = append(described, server)
@@ -178,14 +178,14 @@ func (r *Result) look(ctx context.Context, session *live.Session, source project
 	return described, nil
 }
 
-func describe(stray machines.Stray, source projects.Source) Server {
-	s := stray.Server
+func describe(orphan machines.Stray, source projects.Source) Server {
+	s := orphan.Server
 	server := Server{
 		Name: s.Name, UUID: s.UUID, State: s.Status, Zone: s.Zone.Slug, CreatedAt: s.CreatedAt, Flavor: s.Flavor.Slug, source: source,
 		Size: Size{VCPUs: s.Flavor.VCPUs, MemoryGB: s.Flavor.MemoryGB, RootDiskGB: s.RootVolume().SizeGB}, DataVolumes: max(len(s.Volumes)-1, 0),
 	}
-	if stray.DuplicateOf != nil {
-		server.DuplicateOf = stray.DuplicateOf.Name
+	if orphan.DuplicateOf != nil {
+		server.DuplicateOf = orphan.DuplicateOf.Name
 	}
 	return server
 }
@@ -196,12 +196,12 @@ func (r *Result) Deletable() (servers, members int) {
 		len(slices.DeleteFunc(slices.Clone(r.Members), func(m Member) bool { return m.Refusal != "" }))
 }
 
-// Remaining reports whether a stray is left.
+// Remaining reports whether an orphan is left.
 func (r *Result) Remaining() bool {
 	return slices.ContainsFunc(r.Servers, func(s Server) bool { return !s.Deleted }) || slices.ContainsFunc(r.Members, func(m Member) bool { return !m.Deleted })
 }
 
-// Delete deletes the strays without a refusal, judging each afresh just before. It stops at the first failure.
+// Delete deletes the orphans without a refusal, judging each afresh just before. It stops at the first failure.
 func (r *Result) Delete(ctx context.Context, session *live.Session) error {
 	// Members first, so that none points at an address that the cloud may give out again.
 	for i := range r.Members {
@@ -235,11 +235,11 @@ func (r *Result) delete(ctx context.Context, session *live.Session, server *Serv
 		session.Progress.Done("Server %s (%s) was already gone", server.Name, server.UUID)
 		return nil
 	}
-	strays, err := r.look(ctx, session, server.source)
+	orphans, err := r.lookupServers(ctx, session, server.source)
 	if err != nil {
 		return err
 	}
-	if still := find(strays, server.UUID); still == nil || !r.clusters[current.Tags[machines.ClusterTag]] {
+	if still := find(orphans, server.UUID); still == nil || !r.clusters[current.Tags[machines.ClusterTag]] {
 		server.Refusal = "it is no longer a stray of this cluster"
 	} else {
 		server.Refusal = still.Refusal

@@ -79,19 +79,19 @@ func (a *app) deleteOrphans(ctx context.Context, session *live.Session, result *
 }
 
 func printOrphans(out io.Writer, result *orphans.Result) {
-	printStrayServers(out, result)
+	printOrphanServers(out, result)
 	if len(result.Members) == 0 {
 		return
 	}
 	rows := [][]string{{"POOL MEMBER", "UUID", "POOL", "ADDRESS", "PORT", "NOTE"}}
 	for _, m := range result.Members {
-		rows = append(rows, []string{m.Name, m.UUID, m.Pool, m.Address, strconv.Itoa(m.Port), strayNote("no Machine", m.Refusal, m.Deleted)})
+		rows = append(rows, []string{m.Name, m.UUID, m.Pool, m.Address, strconv.Itoa(m.Port), orphanNote("no Machine", m.Refusal, m.Deleted)})
 	}
 	fmt.Fprintln(out)
 	console.Table(out, "", rows)
 }
 
-func strayNote(what, refusal string, deleted bool) string {
+func orphanNote(what, refusal string, deleted bool) string {
 	switch {
 	case deleted:
 		return "deleted"
@@ -102,7 +102,7 @@ func strayNote(what, refusal string, deleted bool) string {
 	}
 }
 
-func printStrayServers(out io.Writer, result *orphans.Result) {
+func printOrphanServers(out io.Writer, result *orphans.Result) {
 	if len(result.Servers) == 0 {
 		fmt.Fprintln(out, "No stray servers.")
 		return
@@ -113,7 +113,7 @@ func printStrayServers(out io.Writer, result *orphans.Result) {
 		if s.DuplicateOf != "" {
 			note = "second server of Machine " + s.DuplicateOf
 		}
-		note = strayNote(note, s.Refusal, s.Deleted)
+		note = orphanNote(note, s.Refusal, s.Deleted)
 		rows = append(rows, []string{s.Name, s.UUID, s.State, age(s.CreatedAt), s.Flavor, strconv.Itoa(s.VCPUs), gigabytes(s.MemoryGB), gigabytes(s.RootDiskGB), strconv.Itoa(s.DataVolumes), note})
 	}
 	console.Table(out, "", rows)
