@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the named tools into $CACHE_DIR/bin, unless the pinned version is there already.
-# usage: hack/tools.sh kubernetes|prometheus|alertmanager|golangci-lint ...
+# usage: hack/tools.sh kubernetes|prometheus|alertmanager|golangci-lint|apidiff ...
 set -euo pipefail
 
 KUBERNETES_VERSION=1.34
@@ -64,6 +64,10 @@ install_alertmanager() {
   build_tool "$work/alertmanager" ./cmd/alertmanager
 }
 
+install_apidiff() {
+  GOBIN=$bin go -C "$root/tools" install golang.org/x/exp/cmd/apidiff
+}
+
 install_golangci-lint() {
   if have micromamba; then
     conda_install "$cache/golangci-lint" "golangci-lint=$GOLANGCI_LINT_VERSION"
@@ -83,6 +87,7 @@ for tool in "$@"; do
     prometheus | alertmanager)
       version=$(awk -v module="github.com/prometheus/$tool" '$1 == module { print $2 }' "$root/tools/go.mod")
       ;;
+    apidiff) version=$(awk '$1 == "golang.org/x/exp" { print $2 }' "$root/tools/go.mod") ;;
     golangci-lint) version=$GOLANGCI_LINT_VERSION ;;
     *)
       echo "unknown tool: $tool" >&2
