@@ -29,7 +29,7 @@ type document struct {
 	header
 }
 
-// header is read in any key case, so that a Machine with "Kind:" is faulted and not passed over.
+// header is read in any key case, so that a Machine with "Kind:" is faulted and not skipped.
 type header struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
@@ -43,6 +43,9 @@ type header struct {
 }
 
 // split returns a file's documents, and a finding for each that cannot be read.
+//
+// Like kubectl it tries JSON first, since JSON values in a row are not YAML. It cannot use kubectl's
+// YAMLOrJSONDecoder, which does not tell on which line a document starts or keep its repeated keys.
 func split(file string, text []byte) ([]document, []Finding) {
 	if documents, isJSON := splitJSON(file, text); isJSON {
 		return documents, nil
@@ -58,23 +61,41 @@ func split(file string, text []byte) ([]document, []Finding) {
 			return documents, findings
 		} else if err != nil {
 			return documents, append(findings, Finding{
-				Severity: Error, File: file, Line: line, Message: "this document ends in a line with text after ---, so the rest of the file was not read",
+				Severity: Error, File: file, Line: line,
+				Message:    "this document ends in a line with text after ---, so the rest of the file was not read",
 				Suggestion: "put --- on a line of its own",
 			})
 		}
-		if converted, err := yaml.YAMLToJSON(chunk); err != nil {
-			findings = append(findings, syntaxFinding(file, line, err))
-		} else if converted[0] == '"' && bytes.Contains(converted, []byte(machinev1.GroupVersion.String())) {
-			// To YAML, compact JSON after a stray line is one long string.
-			findings = append(findings, Finding{
-				Severity: Error, File: file, Line: line, Message: "this document reads as text, and not as an object",
-				Suggestion: "remove what comes before the first {; JSON has no comments",
-			})
-		} else if string(converted) != "null" {
-			documents = append(documents, document{file: file, json: converted, tree: treeOf(chunk), firstLine: line}.flatten()...)
-		}
+		read, faults := readYAML(file, line, chunk)
+		documents, findings = append(documents, read...), append(findings, faults...)
 		line += bytes.Count(chunk, []byte("\n")) + 1
 	}
+}
+
+// readYAML reads the text between two --- lines.
+func readYAML(file string, firstLine int, text []byte) ([]document, []Finding) {
+	fault := func(message, suggestion string) []Finding {
+		return []Finding{{Severity: Error, File: file, Line: firstLine, Message: message, Suggestion: suggestion}}
+	}
+	converted, err := yaml.YAMLToJSON(text)
+	switch {
+	case err != nil:
+		return nil, []Finding{syntaxFinding(file, firstLine, text, err)}
+	case converted[0] == '"' && bytes.Contains(converted, []byte(machinev1.GroupVersion.String())):
+		// To YAML, compact JSON below a line of other text is one long string.
+		return nil, fault("this document reads as text, and not as an object",
+			"remove what comes before the first {; JSON has no comments")
+	}
+	var documents []document
+	tree, hasMore := parseTree(text)
+	if string(converted) != "null" {
+		documents = document{file: file, json: converted, tree: tree, firstLine: firstLine}.flatten()
+	}
+	if hasMore {
+		return documents, fault("more text follows the object that starts here, and was not checked",
+			"put a line with --- between objects, and start all top-level keys in the same column")
+	}
+	return documents, nil
 }
 
 // splitJSON reads one JSON value or several in a row, as jq prints them.
@@ -87,14 +108,15 @@ func splitJSON(file string, text []byte) (documents []document, isJSON bool) {
 		}
 		start := int(stream.InputOffset()) - len(value)
 		line, counted = line+bytes.Count(text[counted:start], []byte("\n")), start
-		documents = append(documents, document{file: file, json: value, tree: treeOf(value), firstLine: line}.flatten()...)
+		tree, _ := parseTree(value)
+		documents = append(documents, document{file: file, json: value, tree: tree, firstLine: line}.flatten()...)
 	}
 }
 
 var parserMessage = regexp.MustCompile(`^yaml: line (\d+): (.*)$`)
 
 // syntaxFinding repeats only the parser's own wording. Its other errors quote the file, which may be a Secret.
-func syntaxFinding(file string, firstLine int, err error) Finding {
+func syntaxFinding(file string, firstLine int, text []byte, err error) Finding {
 	finding := Finding{
 		Severity: Error, File: file, Line: firstLine, Message: "this document is not valid YAML or JSON",
 		Suggestion: "save it as UTF-8, render templates first, and quote values that start with { or *",
@@ -102,17 +124,28 @@ func syntaxFinding(file string, firstLine int, err error) Finding {
 	if match := parserMessage.FindStringSubmatch(err.Error()); match != nil {
 		line, _ := strconv.Atoi(match[1])
 		finding.Line += line - 1
-		finding.Message, finding.Suggestion = "not valid YAML or JSON: "+match[2], "check indentation, quotes and brackets here and just above; indent with spaces"
+		finding.Message = "not valid YAML or JSON: " + match[2]
+		finding.Suggestion = "check indentation, quotes and brackets here and just above; indent with spaces"
+	}
+	// Pasting from a web page or a chat leaves these, and the parser's words do not point to them.
+	if before, _, found := bytes.Cut(text, []byte("\u00a0")); found {
+		line := firstLine + bytes.Count(before, []byte("\n"))
+		finding.Suggestion += fmt.Sprintf("; line %d has a no-break space, which does not count as a space", line)
+	}
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")) {
+		finding.Suggestion = "remove the ``` lines around it"
 	}
 	return finding
 }
 
-func treeOf(text []byte) *yamlv3.Node {
-	var root yamlv3.Node
-	if yamlv3.Unmarshal(text, &root) != nil || len(root.Content) == 0 {
-		return nil
+// parseTree also tells whether anything follows the first value, which YAMLToJSON silently drops.
+func parseTree(text []byte) (tree *yamlv3.Node, hasMore bool) {
+	var first, second yamlv3.Node
+	decoder := yamlv3.NewDecoder(bytes.NewReader(text))
+	if decoder.Decode(&first) != nil || len(first.Content) == 0 {
+		return nil, false
 	}
-	return root.Content[0]
+	return first.Content[0], !errors.Is(decoder.Decode(&second), io.EOF)
 }
 
 // flatten returns the document, or its items if it is a List or a bare array.

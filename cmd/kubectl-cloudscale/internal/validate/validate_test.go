@@ -88,6 +88,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"no last newline":      {strings.TrimSpace(clean), 28},
 		"comments":             {"# top\n" + secret + "--- # next\n# kind: Machine\n" + faulty, 30},
 		"empty documents":      {"---\n---\n\n---\n" + secret + "---\n# nothing\n---\n" + faulty + "---\n", 34},
+		"end markers":          {secret + "...\n---\n" + faulty + "...\n# end\n", 29},
 		"other kinds":          {clean + "---\napiVersion: cluster.x-k8s.io/v1beta1\nkind: MachineSet\n---\n- a list\n---\ntext\n", 28},
 		"JSON List":            {"\uFEFF" + `{"kind": "List", "items": [` + asJSON(secret) + ",\r\n\t" + asJSON(faulty) + "]}", 2},
 		"JSON values in a row": {asJSON(secret) + "\n\n" + asJSON(faulty), 3},
@@ -145,6 +146,35 @@ func TestFaultsAreNamedWithLineAndField(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) { require.Equal(t, c.want, findingsOf(t, c.text)) })
+	}
+}
+
+func TestAnObjectWithNoSeparatorAboveItIsNotSilentlySkipped(t *testing.T) {
+	const configMap = `{"kind": "ConfigMap"}` + "\n"
+	for name, text := range map[string]string{
+		"YAML after JSON":            configMap + set,
+		"JSON values with a comment": configMap + "# next\n" + configMap,
+		"after an end marker":        secret + "...\n" + set,
+		"after an indented object":   "  kind: ConfigMap\n" + set,
+	} {
+		t.Run(name, func(t *testing.T) {
+			result, err := check(text, "-")
+			require.NoError(t, err)
+			require.Equal(t, 1, result.Errors)
+			require.Contains(t, result.Findings[0].Message, "more text follows")
+		})
+	}
+}
+
+func TestLeftoversOfPastingAreNamed(t *testing.T) {
+	for suggestion, text := range map[string]string{
+		"line 6 has a no-break space": strings.Replace(set, "replicas: ", "replicas:\u00a0", 1),
+		"remove the ``` lines":        "```yaml\n" + set + "```\n",
+	} {
+		result, err := check(text, "-")
+		require.NoError(t, err)
+		require.Len(t, result.Findings, 1)
+		require.Contains(t, result.Findings[0].Suggestion, suggestion)
 	}
 }
 
