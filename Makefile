@@ -25,7 +25,8 @@ build: ## Build the programs into bin/
 	go build -o bin/ ./cmd/...
 
 test: build tools ## Run the tests with the race detector; narrow with PKGS and TESTFLAGS
-	PROVIDER_BINARY=$(PROVIDER) go test -race -vet=off -count=1 -p 2 -parallel 8 -timeout 20m $(TESTFLAGS) $(PKGS)
+	go build -race -o bin/race/ ./cmd/machine-api-provider-cloudscale
+	go test -race -vet=off -count=1 -p 2 -parallel 8 -timeout 20m $(TESTFLAGS) $(PKGS)
 
 demo: build ## Scale MachineSets on a local cluster and a simulated cloud
 	@hack/tools.sh $(DEMO_TOOLS)

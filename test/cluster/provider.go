@@ -27,6 +27,8 @@ type ProviderOptions struct {
 	Config *rest.Config
 	// Binary runs in place of the built provider.
 	Binary string
+	// Race builds the provider with the race detector, which writes its reports to the log.
+	Race bool
 }
 
 // Provider is the real provider binary. It keeps its addresses and its log across restarts,
@@ -56,7 +58,7 @@ func (c *Cluster) NewProvider(opts ProviderOptions) (*Provider, error) {
 	}
 	p := &Provider{cluster: c, binary: opts.Binary}
 	if p.binary == "" {
-		if p.binary, err = c.Binary(ProviderName); err != nil {
+		if p.binary, err = c.binary(program{name: ProviderName, race: opts.Race}); err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +79,9 @@ func (c *Cluster) NewProvider(opts ProviderOptions) (*Provider, error) {
 		"-metrics-bind-address=" + p.MetricsAddress,
 		"-health-probe-bind-address=" + p.ProbeAddress,
 	}, opts.Args...)
-	p.env = slices.Concat([]string{"KUBECONFIG=" + p.Kubeconfig}, opts.Env, []string{"CLOUDSCALE_API_URL=" + opts.CloudURL})
+	// The race detector would otherwise delay every exit by a second.
+	defaults := []string{"KUBECONFIG=" + p.Kubeconfig, "GORACE=atexit_sleep_ms=0"}
+	p.env = slices.Concat(defaults, opts.Env, []string{"CLOUDSCALE_API_URL=" + opts.CloudURL})
 	return p, nil
 }
 

@@ -63,19 +63,25 @@ func Tool(name string) (string, error) {
 
 // Binary builds the program cmd/<name>, once per cluster, and returns its path.
 // For the provider, the variable PROVIDER_BINARY may name a prebuilt one.
-func (c *Cluster) Binary(name string) (string, error) {
-	if prebuilt := os.Getenv("PROVIDER_BINARY"); prebuilt != "" && name == ProviderName {
+func (c *Cluster) Binary(name string) (string, error) { return c.binary(program{name: name}) }
+
+// program is one build of cmd/<name>.
+type program struct {
+	name string
+	race bool
+}
+
+func (c *Cluster) binary(p program) (string, error) {
+	if prebuilt := os.Getenv("PROVIDER_BINARY"); prebuilt != "" && p.name == ProviderName {
 		return exec.LookPath(prebuilt)
 	}
-	build, _ := c.binaries.LoadOrStore(name, sync.OnceValues(func() (string, error) {
-		return buildInto(c.Dir, name)
-	}))
+	build, _ := c.binaries.LoadOrStore(p, sync.OnceValues(func() (string, error) { return p.buildInto(c.Dir) }))
 	return build.(func() (string, error))()
 }
 
 // buildInto builds into bin/, where an unchanged program is not linked again, and copies the result
 // so that another test run's build cannot replace it.
-func buildInto(dir, name string) (string, error) {
+func (p program) buildInto(dir string) (string, error) {
 	root, err := repoRoot()
 	if err != nil {
 		return "", err
@@ -83,7 +89,10 @@ func buildInto(dir, name string) (string, error) {
 	declareSourcesAsTestInput(root)
 
 	bin := filepath.Join(root, "bin")
-	if err := os.MkdirAll(bin, 0o755); err != nil {
+	if p.race {
+		bin, dir = filepath.Join(bin, "race"), filepath.Join(dir, "race")
+	}
+	if err := errors.Join(os.MkdirAll(bin, 0o755), os.MkdirAll(dir, 0o700)); err != nil {
 		return "", err
 	}
 	lock, err := os.Open(bin)
@@ -95,14 +104,14 @@ func buildInto(dir, name string) (string, error) {
 		return "", err
 	}
 
-	if _, err := goCommand(root, "build", "-o", "bin/", "./cmd/"+name); err != nil {
+	if _, err := goCommand(root, "build", fmt.Sprint("-race=", p.race), "-o", bin+"/", "./cmd/"+p.name); err != nil {
 		return "", err
 	}
 	// Not io.Copy: a concurrent fork would inherit the open file and make it "busy" to execute.
-	if out, err := exec.Command("cp", filepath.Join(bin, name), dir).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("copying %s: %w: %s", name, err, out)
+	if out, err := exec.Command("cp", filepath.Join(bin, p.name), dir).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("copying %s: %w: %s", p.name, err, out)
 	}
-	return filepath.Join(dir, name), nil
+	return filepath.Join(dir, p.name), nil
 }
 
 // declareSourcesAsTestInput keeps `go test` from replaying a cached pass after the provider has

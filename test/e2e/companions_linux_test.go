@@ -18,7 +18,8 @@ import (
 // BenchmarkCompanionsMemory takes the second target through upgrades, beside 50 MiB of ConfigMaps that are not its own.
 func BenchmarkCompanionsMemory(b *testing.B) {
 	// The heap limit is the one that the provider derives from a container of 64 MiB.
-	s := scenario.New(b, scenario.WithProviderStopped(), scenario.WithEnv("GOMEMLIMIT=35MiB"))
+	s := scenario.New(b, scenario.WithoutRaceDetector(), scenario.WithProviderStopped(),
+		scenario.WithEnv("GOMEMLIMIT=35MiB"))
 	for i := range 100 {
 		s.Create(&corev1.ConfigMap{ObjectMeta: s.Meta(fmt.Sprint("other-", i)), Data: map[string]string{"data": strings.Repeat("x", 512<<10)}})
 	}

@@ -34,7 +34,7 @@ func TestBurstFillsGroupsOfFourWithoutARefusal(t *testing.T) {
 	assert.ElementsMatch(t, []int{4, 4, 4, 1}, faultsGroupSizes(s))
 	assert.Equal(t, 13, s.Cloud.Count(createServer))
 	s.WaitEvent("", "ServerGroupCreated")
-	assert.Zero(t, s.Metrics().Sum("mapi_cloudscale_scale_failures_total", nil))
+	assert.Zero(t, s.Metric("mapi_cloudscale_scale_failures_total", nil))
 }
 
 func TestGroupThatFillsUpMeanwhileIsLeftForAnother(t *testing.T) {
@@ -55,7 +55,7 @@ func TestGroupThatFillsUpMeanwhileIsLeftForAnother(t *testing.T) {
 	assert.Equal(t, []int{4, 3}, faultsGroupSizes(s))
 	assert.Equal(t, 4, s.Cloud.Count(createServer), "more than one create went for the last place")
 	s.WaitMetricAtLeast(faultsOperations, cluster.Labels{"verb": "create", "outcome": "group_full"}, 1)
-	assert.Zero(t, s.Metrics().Sum(faultsOperations, cluster.Labels{"outcome": "quota"}))
+	assert.Zero(t, s.Metric(faultsOperations, cluster.Labels{"outcome": "quota"}))
 }
 
 func TestOpenCreateKeepsItsPlaceInAGroupAcrossARestart(t *testing.T) {

@@ -78,7 +78,7 @@ func faultsWatchMemory(ctx context.Context, pid int) (peaks faultsPeaks) {
 
 func TestEndlessOrExplodingJsonnetHarmsOnlyItsOwnMachine(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithoutRaceDetector())
 	pid := s.Provider.PID()
 	watching, stopWatching := context.WithCancel(t.Context())
 	defer stopWatching()

@@ -28,15 +28,14 @@ func TestMetricsFollowAMachineSetUpAndDown(t *testing.T) {
 	s.WaitMetric("mapi_cloudscale_scale_events_total", cluster.Labels{"direction": "down", "machineset": "app", "role": "infra"}, 2)
 	s.WaitMetric("mapi_cloudscale_cloud_requests_total", cluster.Labels{"route": createServer, "status": "201"}, 3)
 	s.WaitMetric("mapi_cloudscale_cloud_requests_total", cluster.Labels{"route": deleteServer, "status": "204"}, 2)
-	metrics := s.Metrics()
-	assert.Zero(t, metrics.Sum("mapi_cloudscale_scale_failures_total", nil))
-	assert.Zero(t, metrics.Sum("mapi_cloudscale_failed_machine_cleanups_total", nil))
+	assert.Zero(t, s.Metric("mapi_cloudscale_scale_failures_total", nil))
+	assert.Zero(t, s.Metric("mapi_cloudscale_failed_machine_cleanups_total", nil))
 
 	// A gauge comes from the objects, so it survives a restart; taking a server over is no scale event.
 	s.RestartProvider()
 	s.WaitMetric("mapi_cloudscale_machines", running, 1)
 	s.Reconcile(s.Machines("app")[0].Name)
-	assert.Zero(t, s.Metrics().Sum("mapi_cloudscale_scale_events_total", nil))
+	assert.Zero(t, s.Metric("mapi_cloudscale_scale_events_total", nil))
 }
 
 func TestScaleFailuresAreCountedByCause(t *testing.T) {

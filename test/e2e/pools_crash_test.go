@@ -124,7 +124,7 @@ func TestPoolsLeakNoMemberWhenKilledWhileLeaving(t *testing.T) {
 		poolsCrashAt(s, step, func() { s.DeleteMachine(names[i]) })
 		s.RestartProvider()
 		s.WaitGone(names[i])
-		require.Empty(t, poolsMembersOf(s, pool, names[i]), "killed %s", step.name)
+		require.Empty(t, s.MembersOf(pool, names[i]), "killed %s", step.name)
 		require.Len(t, s.Project.Members(pool), len(names)-i-1)
 	}
 }

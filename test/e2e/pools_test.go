@@ -47,10 +47,6 @@ func poolsServe(pools ...string) scenario.Edit {
 	return scenario.Set("loadBalancerPools", entries)
 }
 
-func poolsMembersOf(s *scenario.Scenario, pool, machine string) []cloudsim.Member {
-	return slices.DeleteFunc(s.Project.Members(pool), func(m cloudsim.Member) bool { return m.Tags[scenario.NameTag] != machine })
-}
-
 func poolsHooked(machine *machinev1.Machine) bool {
 	return slices.ContainsFunc(machine.Spec.LifecycleHooks.PreDrain, func(hook machinev1.LifecycleHook) bool { return hook.Name == poolsHook })
 }
@@ -90,7 +86,7 @@ func poolsFreeze(s *scenario.Scenario, value string) {
 func poolsForbidEarlyDrain(s *scenario.Scenario, pool string) {
 	s.Proxy.Before(func(r cluster.APIRequest) error {
 		if r.Resource == "nodes" && r.IsWrite() {
-			assert.Empty(s.T, poolsMembersOf(s, pool, r.Name), "members at the %s of Node %s", r.Verb, r.Name)
+			assert.Empty(s.T, s.MembersOf(pool, r.Name), "members at the %s of Node %s", r.Verb, r.Name)
 		}
 		return nil
 	})
@@ -113,12 +109,12 @@ func TestPoolsAreJoinedOnceReadyAndLeftBeforeTheDrain(t *testing.T) {
 
 	s.Kubelets.RunOn(nil)
 	poolsWaitJoined(s, name)
-	members := poolsMembersOf(s, web, name)
+	members := s.MembersOf(web, name)
 	require.Len(t, members, 1)
 	assert.Equal(t, s.Server(name).PrivateAddresses()[0], members[0].Address)
 	assert.Equal(t, []any{443, 1936, true}, []any{members[0].ProtocolPort, members[0].MonitorPort, members[0].Enabled})
 	assert.Subset(t, members[0].Tags, map[string]string{scenario.ClusterTag: scenario.ClusterID, scenario.UIDTag: string(s.Machine(name).UID)})
-	assert.Len(t, poolsMembersOf(s, plain, name), 1)
+	assert.Len(t, s.MembersOf(plain, name), 1)
 	assert.True(t, poolsHooked(s.Machine(name)))
 	assert.Contains(t, s.WaitEvent(name, "PoolJoined").Message, members[0].Address)
 	s.WaitMetric("mapi_cloudscale_pool_machines", cluster.Labels{"state": "joined"}, 1)
@@ -195,13 +191,13 @@ func TestPoolsAreLeftWithoutADrain(t *testing.T) {
 	}
 	s.Cloud.Hook(func(r cloudsim.Request, phase cloudsim.Phase) {
 		if server, ok := s.Project.Server(r.UUID); ok && r.Route == deleteServer && phase == cloudsim.Before {
-			assert.Empty(t, poolsMembersOf(s, pool, server.Tags[scenario.NameTag]), "members at the deletion of %s", server.Name)
+			assert.Empty(t, s.MembersOf(pool, server.Tags[scenario.NameTag]), "members at the deletion of %s", server.Name)
 		}
 	})
 
 	s.Project.DeleteServer(s.Server(vanished).UUID)
 	scenario.WaitFor(s, vanished, "fail and lose its hook", func(m *machinev1.Machine) bool { return scenario.Phase(m) == scenario.Failed && !poolsHooked(m) })
-	assert.Empty(t, poolsMembersOf(s, pool, vanished), "the address may go to another server")
+	assert.Empty(t, s.MembersOf(pool, vanished), "the address may go to another server")
 
 	s.Provider.Kill()
 	s.Project.DeletePool(doomed)

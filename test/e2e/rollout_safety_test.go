@@ -219,6 +219,6 @@ func TestRolloutAndExportersWriteNothingInADryRun(t *testing.T) {
 	assert.Equal(t, 1, shown(rolloutTakenOut))
 	assert.Equal(t, 1, shown("/services"))
 	assert.Len(t, s.Proxy.Writes(), writes)
-	assert.Zero(t, s.Metrics().Sum("mapi_cloudscale_rollout_steps_total", cluster.Labels{}))
+	assert.Zero(t, s.Metric("mapi_cloudscale_rollout_steps_total", cluster.Labels{}))
 	rolloutRequireNoneTakenOut(s, old...)
 }

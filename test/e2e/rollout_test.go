@@ -97,7 +97,7 @@ func rolloutRequireRolled(s *scenario.Scenario, pool string, old []string) {
 	s.T.Helper()
 	for _, name := range rolloutWaitReplaced(s, "infra", old) {
 		assert.Equal(s.T, driftNewFlavor, s.Server(name).Flavor)
-		assert.Len(s.T, poolsMembersOf(s, pool, name), 1)
+		assert.Len(s.T, s.MembersOf(pool, name), 1)
 	}
 	assert.Len(s.T, s.Project.Members(pool), len(old))
 	assert.Len(s.T, s.Project.Servers(), len(old))

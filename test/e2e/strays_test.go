@@ -25,7 +25,9 @@ func straysWait(s *scenario.Scenario, kind string, count float64) {
 func straysWaitEvent(s *scenario.Scenario, reason, text string) {
 	s.T.Helper()
 	s.WaitUntil("the event "+reason+" about "+text, func() bool {
-		return slices.ContainsFunc(s.Events(poolsStateConfigMap), func(e corev1.Event) bool { return e.Reason == reason && strings.Contains(e.Message, text) })
+		return slices.ContainsFunc(s.Events(""), func(e corev1.Event) bool {
+			return e.InvolvedObject.Name == poolsStateConfigMap && e.Reason == reason && strings.Contains(e.Message, text)
+		})
 	})
 }
 
@@ -52,7 +54,7 @@ func TestStraysAreReportedAndNeverDeleted(t *testing.T) {
 	forced, twin := s.NewMachine("forced", poolsServe(pool)), s.NewMachine("twin")
 	poolsWaitJoined(s, forced)
 	s.WaitPhase(twin, scenario.Running)
-	orphan, member := s.Server(forced), poolsMembersOf(s, pool, forced)[0]
+	orphan, member := s.Server(forced), s.MembersOf(pool, forced)[0]
 
 	// The provider is down meanwhile, so no Machine is left to tell it of the pool.
 	s.Provider.Kill()

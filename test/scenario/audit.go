@@ -17,7 +17,9 @@ import (
 )
 
 // controller-runtime and net/http recover from a panic and only log it.
-var panicLine = regexp.MustCompile(`(?m)^panic: |^fatal error: |Observed a panic|http: panic serving|WARNING: DATA RACE`)
+var panicLine = regexp.MustCompile(`(?m)^panic: |^fatal error: |Observed a panic|http: panic serving`)
+
+const raceReport = "WARNING: DATA RACE"
 
 // missingRight is the API server's refusal by RBAC, in a log line of any format.
 var missingRight = regexp.MustCompile(`.*(User \\*"system:serviceaccount:[^:]+:` + cluster.ProviderName + `\\*" cannot |cannot set (blockOwnerDeletion|an ownerRef)).*`)
@@ -38,6 +40,9 @@ func (s *Scenario) finish() {
 		visible[fmt.Sprintf("the log of provider %d", i+1)] = logs
 		if at := panicLine.FindStringIndex(logs); at != nil {
 			s.T.Errorf("provider %d panicked:\n%.4000s", i+1, logs[at[0]:])
+		}
+		if at := strings.Index(logs, raceReport); at >= 0 {
+			s.T.Errorf("provider %d has a data race:\n%.8000s", i+1, logs[at:])
 		}
 	}
 

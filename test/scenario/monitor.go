@@ -65,9 +65,12 @@ func (m *Monitor) WaitFiring(name string, labels cluster.Labels) (firing prometh
 	return firing
 }
 
-// WaitResolved waits until no alert of that name is pending or firing, while a provider is being scraped.
+// WaitResolved waits until an alert that has fired is neither pending nor firing, while a provider is being scraped.
 func (m *Monitor) WaitResolved(name string) {
 	m.s.T.Helper()
+	m.s.Eventually(name+" to have fired", func() error {
+		return m.hasData(fmt.Sprintf(`max_over_time(ALERTS{alertname=%q, alertstate="firing"}[1h])`, name))
+	})
 	m.s.Eventually(name+" to resolve", func() error {
 		alerts, err := m.Alerts(m.s.Ctx, name, nil)
 		if err != nil || len(alerts) > 0 {
@@ -102,6 +105,7 @@ func (m *Monitor) WaitData(query string) {
 // WaitPanels waits until each query of the dashboard's rows of these areas has given a number.
 func (m *Monitor) WaitPanels(areas ...string) {
 	m.s.T.Helper()
+	require.NotEmpty(m.s.T, areas)
 	rows, err := monitoring.Rows()
 	require.NoError(m.s.T, err)
 	for _, area := range areas {

@@ -36,12 +36,14 @@ func (s *Scenario) Meta(name string) metav1.ObjectMeta {
 func (s *Scenario) Create(object client.Object) {
 	s.T.Helper()
 	require.NoError(s.T, s.Client.Create(s.Ctx, object))
+	s.noteSeen(object)
 }
 
 // Get reads an object from the API server, by default from the scenario's namespace.
 func (s *Scenario) Get(name string, into client.Object) {
 	s.T.Helper()
 	require.NoError(s.T, s.Client.Get(s.Ctx, s.key(name), into))
+	s.noteSeen(into)
 }
 
 // Exists asks the API server whether the object is there.
@@ -49,6 +51,9 @@ func (s *Scenario) Exists(name string, kind client.Object) bool {
 	s.T.Helper()
 	err := s.Client.Get(s.Ctx, s.key(name), kind)
 	require.NoError(s.T, client.IgnoreNotFound(err))
+	if err == nil {
+		s.noteSeen(kind)
+	}
 	return err == nil
 }
 
@@ -233,6 +238,9 @@ func (s *Scenario) Machines(set string) []machinev1.Machine {
 	}
 	var machines machinev1.MachineList
 	require.NoError(s.T, s.Cluster.Cache.List(s.Ctx, &machines, options...))
+	if set != "" && len(machines.Items) == 0 {
+		s.assertKnown(set, &machinev1.MachineSet{})
+	}
 	slices.SortFunc(machines.Items, func(a, b machinev1.Machine) int { return strings.Compare(a.Name, b.Name) })
 	return machines.Items
 }
@@ -240,9 +248,20 @@ func (s *Scenario) Machines(set string) []machinev1.Machine {
 // Events returns the events about the object of that name, or all for "". It reads the cache.
 func (s *Scenario) Events(name string) []corev1.Event {
 	s.T.Helper()
+	events := s.events(name)
+	if name != "" && len(events) == 0 {
+		s.assertKnown(name, &machinev1.Machine{}, &machinev1.MachineSet{}, &corev1.ConfigMap{}, &corev1.Pod{})
+	}
+	return events
+}
+
+func (s *Scenario) events(name string) []corev1.Event {
+	s.T.Helper()
 	var events corev1.EventList
 	require.NoError(s.T, s.Cluster.Cache.List(s.Ctx, &events, client.InNamespace(s.Namespace)))
-	return slices.DeleteFunc(events.Items, func(e corev1.Event) bool { return name != "" && e.InvolvedObject.Name != name })
+	return slices.DeleteFunc(events.Items, func(e corev1.Event) bool {
+		return name != "" && e.InvolvedObject.Name != name
+	})
 }
 
 // Kubectl runs the real kubectl in the scenario's namespace and returns its output.

@@ -15,6 +15,7 @@ type settings struct {
 	kubelets       cluster.KubeletOptions
 	dedicated      *cluster.Options
 	stopped, proxy bool
+	plainBuild     bool
 }
 
 // WithFlags adds provider flags, which override the scenario's own.
@@ -45,6 +46,11 @@ func WithoutKubelets() Option {
 // WithProviderStopped leaves starting the provider to the test.
 func WithProviderStopped() Option {
 	return func(s *settings) { s.stopped = true }
+}
+
+// WithoutRaceDetector runs the provider's plain build, for a test that measures its memory or CPU time.
+func WithoutRaceDetector() Option {
+	return func(s *settings) { s.plainBuild = true }
 }
 
 // WithAPIProxy leads the provider's Kubernetes requests through s.Proxy.

@@ -11,7 +11,7 @@
 //	}
 //
 // The provider has the rights of the shipped ServiceAccount and no more. Every scenario also fails if it
-// is refused one, panics or lets a secret show. A scenario's methods fail the test,
+// is refused one, panics, has a data race or lets a secret show. A scenario's methods fail the test,
 // so call them on the test's goroutine only; hooks should use the Provider, Cloud and Project directly.
 package scenario
 
@@ -63,6 +63,7 @@ type Scenario struct {
 
 	mu      sync.Mutex
 	markers []string
+	seen    []objectRef
 }
 
 var (
@@ -164,6 +165,7 @@ func (s *Scenario) NewProvider(opts cluster.ProviderOptions) *cluster.Provider {
 	} else if opts.Config == nil {
 		opts.Config = s.Identity
 	}
+	opts.Race = !s.settings.plainBuild
 	opts.Args = slices.Concat(s.settings.flags, opts.Args)
 	opts.Env = slices.Concat(s.settings.env, opts.Env)
 	provider, err := s.Cluster.NewProvider(opts)

@@ -3,6 +3,7 @@ package scenario
 import (
 	"slices"
 
+	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/stretchr/testify/require"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
@@ -15,9 +16,26 @@ func IdentityTags(machine string) map[string]string {
 
 // ServersOf returns the servers that carry a Machine's identity tags.
 func (s *Scenario) ServersOf(machine string) []cloudsim.Server {
-	return slices.DeleteFunc(s.Project.Servers(), func(server cloudsim.Server) bool {
+	s.T.Helper()
+	servers := slices.DeleteFunc(s.Project.Servers(), func(server cloudsim.Server) bool {
 		return server.Tags[NameTag] != machine || server.Tags[ClusterTag] != ClusterID
 	})
+	if len(servers) == 0 {
+		s.assertKnown(machine, &machinev1.Machine{})
+	}
+	return servers
+}
+
+// MembersOf returns the members of a pool that carry a Machine's name.
+func (s *Scenario) MembersOf(pool, machine string) []cloudsim.Member {
+	s.T.Helper()
+	members := slices.DeleteFunc(s.Project.Members(pool), func(member cloudsim.Member) bool {
+		return member.Tags[NameTag] != machine
+	})
+	if len(members) == 0 {
+		s.assertKnown(machine, &machinev1.Machine{})
+	}
+	return members
 }
 
 // Server returns a Machine's server, and fails unless it has exactly one.

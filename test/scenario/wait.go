@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
 )
 
@@ -83,12 +83,14 @@ func WaitFor[T any, P interface {
 		}
 		return nil
 	})
+	s.noteSeen(object)
 	return object
 }
 
-// WaitDeleted waits until no object of that kind has the name.
+// WaitDeleted waits until no object of that kind has the name. The scenario must have seen one.
 func (s *Scenario) WaitDeleted(name string, kind client.Object) {
 	s.T.Helper()
+	s.assertKnown(name, kind)
 	s.WaitUntil(fmt.Sprintf("%T %s to be gone", kind, name), func() bool {
 		return apierrors.IsNotFound(s.Cluster.Cache.Get(s.Ctx, s.key(name), kind)) && !s.Exists(name, kind)
 	})
@@ -164,7 +166,7 @@ func (s *Scenario) WaitEvent(name, reason string) corev1.Event {
 	var found corev1.Event
 	s.Eventually(fmt.Sprintf("event %s on %q", reason, name), func() error {
 		var seen []string
-		for _, found = range s.Events(name) {
+		for _, found = range s.events(name) {
 			if found.Reason == reason {
 				return nil
 			}
@@ -188,6 +190,19 @@ func (s *Scenario) Metrics() *cluster.Metrics {
 	return metrics
 }
 
+// Metric adds up the provider's series of that name and labels, of which there may be none.
+// It fails the test unless the provider defines a metric of that name, with those labels.
+func (s *Scenario) Metric(name string, labels cluster.Labels) float64 {
+	s.T.Helper()
+	definitions := metrics.Definitions()
+	i := slices.IndexFunc(definitions, func(d metrics.Definition) bool { return d.Name == name })
+	require.GreaterOrEqual(s.T, i, 0, "the provider has no metric %s", name)
+	for label := range labels {
+		require.Contains(s.T, definitions[i].Labels, label, "labels of %s", name)
+	}
+	return s.Metrics().Sum(name, labels)
+}
+
 // WaitMetric waits until the provider has series of that name and labels, and they add up to want.
 func (s *Scenario) WaitMetric(name string, labels cluster.Labels, want float64) {
 	s.T.Helper()
@@ -209,20 +224,6 @@ func (s *Scenario) waitMetric(name string, labels cluster.Labels, want string, h
 		}
 		return nil
 	})
-}
-
-// Reconcile makes the provider look at a Machine again and waits for further passes to end.
-// Call it before asserting that something did not happen, in place of a sleep.
-func (s *Scenario) Reconcile(machine string) {
-	s.T.Helper()
-	const passes = "controller_runtime_reconcile_total"
-	controller := cluster.Labels{"controller": "machine-controller"}
-	// Twice, because the first pass to end may have begun before the touch.
-	for range 2 {
-		before := s.Metrics().Sum(passes, controller)
-		s.EditMachine(machine, Annotate("test.example.net/touched", strconv.FormatInt(time.Now().UnixNano(), 10)))
-		s.WaitMetricAtLeast(passes, controller, before+1)
-	}
 }
 
 // WaitInventory waits until the provider has begun and finished a new list of the project's servers.
