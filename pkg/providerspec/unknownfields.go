@@ -35,8 +35,9 @@ var guards = []guard{
 		consequence: "the server would be on the public network",
 		isSet:       func(s Spec) bool { return len(s.Interfaces) > 0 },
 		meantBy: func(key string) bool {
+			names := []string{"interfaces", "networkUUID", "subnetUUID", "network", "networking", "addresses", "nics"}
 			return containsAny(key, "interface", "iface", "subnet", "privatenet", "publicnet", "publicip") ||
-				closest(key, []string{"interfaces", "networkUUID", "subnetUUID", "network", "networking", "addresses", "nics"}) != ""
+				closest(key, names) != ""
 		},
 	},
 	{
@@ -50,7 +51,8 @@ var guards = []guard{
 		consequence: "the server would boot without user data",
 		isSet:       func(s Spec) bool { return s.UserDataSecret != nil },
 		meantBy: func(key string) bool {
-			return containsAny(key, "userdata", "ignitionsecret") && closest(key, specFields) != "userDataSecretSelector"
+			return containsAny(key, "userdata", "ignitionsecret") &&
+				closest(key, specFields) != "userDataSecretSelector"
 		},
 	},
 }
@@ -74,7 +76,8 @@ func (d *decoder) refuseIfDangerous(u unknownField, spec Spec) (refused bool) {
 		case meant == g.field:
 			d.fail(u.node, "unknown field; without "+g.field+" "+g.consequence, didYouMean(meant))
 		case !g.isSet(spec) && g.meantIn(u):
-			d.fail(u.node, "unknown field; without "+g.field+" "+g.consequence, "set "+g.field+" directly under providerSpec.value")
+			d.fail(u.node, "unknown field; without "+g.field+" "+g.consequence,
+				"set "+g.field+" directly under providerSpec.value")
 		default:
 			continue
 		}

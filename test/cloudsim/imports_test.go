@@ -13,7 +13,8 @@ const imageURL = "https://images.invalid/coreos.raw"
 
 func (f fixture) importImage() answer {
 	return f.want(201, "POST custom-images/import", object{
-		"name": "next", "slug": "next", "url": imageURL, "zones": []string{"lpg1"}, "user_data_handling": "pass-through",
+		"name": "next", "slug": "next", "url": imageURL,
+		"zones": []string{"lpg1"}, "user_data_handling": "pass-through",
 	})
 }
 

@@ -36,8 +36,9 @@ type wireListener struct {
 func findListener(p *Project, ids []string) *listener { return p.listeners.get(ids[0]) }
 
 func (p *Project) wireListener(l *listener) wireListener {
+	stub := p.stub("load-balancers/listeners", l.uuid, l.name)
 	wire := wireListener{
-		wireObject:       wireObject{p.stub("load-balancers/listeners", l.uuid, l.name), timestamp(l.createdAt), l.tags},
+		wireObject:       wireObject{stub, timestamp(l.createdAt), l.tags},
 		listenerSettings: l.settings, LoadBalancer: p.loadBalancerStub(l.loadBalancerUUID),
 	}
 	if pool := p.pools.get(l.poolUUID); pool != nil {

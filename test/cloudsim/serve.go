@@ -30,7 +30,9 @@ func (c *Cloud) serve(w http.ResponseWriter, r *http.Request) {
 		request.UUID = ids[len(ids)-1]
 	}
 
-	in := &call{method: r.Method, path: r.URL.Path, ids: ids, query: request.Query, rawQuery: r.URL.RawQuery, body: body}
+	in := &call{
+		method: r.Method, path: r.URL.Path, ids: ids, query: request.Query, rawQuery: r.URL.RawQuery, body: body,
+	}
 	if host, _, err := net.SplitHostPort(r.RemoteAddr); err == nil {
 		in.origin.IPAddress = &host
 	}
