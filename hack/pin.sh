@@ -18,6 +18,8 @@ echo "$release" >"$tree/test/promise/release"
 # The first release kept its error classes in an internal package.
 [ -d "$tree/pkg/fault" ] || sed -i 's#/pkg/fault"#/internal/fault"#' "$tree"/test/promise/*.go
 
-env -u PROVIDER_BINARY go -C "$tree" test -vet=off -count=1 ./test/promise -update
+# The checks may import a module that the release does not.
+cat go.sum >>"$tree/go.sum"
+env -u PROVIDER_BINARY GOFLAGS="${GOFLAGS:-} -mod=mod" go -C "$tree" test -vet=off -count=1 ./test/promise -update
 cp -R "$tree/test/promise/testdata" "$tree/test/promise/release" test/promise/
 echo "Pinned ${release:0:7}. Review test/promise/testdata, and run 'make api-check'."
