@@ -18,10 +18,45 @@ linters:
     depguard:
       rules:
         product:
-          files: ["**/cmd/**", "**/pkg/**", "**/internal/**", "!**/test/**", "!$test"]
+          files: ["**/cmd/**", "**/pkg/**", "**/internal/**", "!**/test/**", "!**/testbed/**", "!$test"]
           deny:
             - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/test
               desc: the product must not depend on its test harness
+            - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/testbed
+              desc: the product must not depend on its test harness
+        # A package imports only from its own floor or below: docs/architecture.md. Go itself keeps the top
+        # floor, which is internal to each program.
+        floor-1:
+          list-mode: lax
+          allow: [github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/bom]
+          files: ["${base-path}/pkg/cloud/**", "${base-path}/pkg/fault/**", "${base-path}/pkg/providerspec/**", "${base-path}/pkg/userdata/**", "!$test"]
+          deny:
+            - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal
+              desc: floor 1 imports only floor 1
+            - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/actuator
+              desc: floor 1 imports only floor 1
+            - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics
+              desc: floor 1 imports only floor 1
+            - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/report
+              desc: floor 1 imports only floor 1
+            - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/controller
+              desc: floor 1 imports only floor 1
+        floor-2:
+          files: ["${base-path}/internal/**", "!$test"]
+          deny:
+            - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/actuator
+              desc: internal is below this package
+            - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics
+              desc: internal is below this package
+            - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/report
+              desc: internal is below this package
+            - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/controller
+              desc: internal is below this package
+        floor-3:
+          files: ["${base-path}/pkg/actuator/**", "${base-path}/pkg/metrics/**", "${base-path}/pkg/report/**", "!$test"]
+          deny:
+            - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/controller
+              desc: controllers are above this package
     nolintlint:
       require-explanation: true
       require-specific: true

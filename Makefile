@@ -36,6 +36,7 @@ demo: build ## Scale MachineSets on a local cluster and a simulated cloud
 lint: ## Run golangci-lint
 	@hack/tools.sh golangci-lint
 	$(CACHE_DIR)/bin/golangci-lint run $(PKGS)
+	$(CACHE_DIR)/bin/golangci-lint run --config .golangci-new.yml $(PKGS)
 
 generate: ## Rewrite every generated file
 	go generate ./...

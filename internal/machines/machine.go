@@ -138,7 +138,8 @@ func ListSets(ctx context.Context, reader client.Reader, namespace string) ([]ma
 
 // ListWithTemplates returns every Machine, and for each MachineSet one like those it would make.
 func ListWithTemplates(ctx context.Context, reader client.Reader, namespace string) (actual, templates []machinev1.Machine, err error) {
-	if actual, err = List(ctx, reader, namespace); err != nil {
+	actual, err = List(ctx, reader, namespace)
+	if err != nil {
 		return nil, nil, err
 	}
 	sets, err := ListSets(ctx, reader, namespace)

@@ -73,33 +73,33 @@ func (id Identity) Made(server *cloud.Server) bool {
 	return id.UID != "" && server.Tags[UIDTag] == id.UID
 }
 
-// Stray is a server of this cluster that no Machine runs on.
-type Stray struct {
+// Orphan is a server of this cluster that no Machine runs on.
+type Orphan struct {
 	Server *cloud.Server
-	// DuplicateOf is the Machine that owns the server but is bound to another. Nil marks an orphan.
+	// DuplicateOf is the Machine that owns the server but is bound to another. It is nil if no Machine does.
 	DuplicateOf *machinev1.Machine
 }
 
-// Strays returns the strays among the servers tagged for one of the clusters, oldest first.
-func Strays(fleet []machinev1.Machine, clusters map[string]bool, servers cloud.Snapshot) []Stray {
+// Orphans returns the orphans among the servers tagged for one of the clusters, oldest first.
+func Orphans(fleet []machinev1.Machine, clusters map[string]bool, servers cloud.Snapshot) []Orphan {
 	inUse := map[string]bool{}
 	byName := map[string][]*machinev1.Machine{}
 	for i := range fleet {
 		inUse[ServerUUID(&fleet[i])] = true
 		byName[fleet[i].Name] = append(byName[fleet[i].Name], &fleet[i])
 	}
-	var strays []Stray
+	var orphans []Orphan
 	for _, server := range servers.Where(func(s *cloud.Server) bool { return clusters[s.Tags[ClusterTag]] && !inUse[s.UUID] }) {
-		stray, accounted := Stray{Server: server}, false
+		orphan, accounted := Orphan{Server: server}, false
 		for _, machine := range byName[server.Tags[NameTag]] {
 			if id := IdentityOf(machine); id.Owns(server) {
-				stray.DuplicateOf = machine
+				orphan.DuplicateOf = machine
 				accounted = accounted || id.Bound() == "" || id.Bound() == server.UUID
 			}
 		}
 		if !accounted {
-			strays = append(strays, stray)
+			orphans = append(orphans, orphan)
 		}
 	}
-	return strays
+	return orphans
 }

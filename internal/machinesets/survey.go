@@ -65,7 +65,7 @@ func (f *Finding) look(ctx context.Context, project *cloud.Project, templateByUU
 	return known
 }
 
-// Board holds the result of the latest pass over each set, for the metrics. The zero value is empty.
+// Board holds the result of the latest reconcile of each set, for the metrics. The zero value is empty.
 type Board[T any] struct {
 	mu      sync.Mutex
 	results map[client.ObjectKey]T

@@ -12,9 +12,11 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
@@ -22,9 +24,22 @@ import (
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// Debounced asks for a pass over an object's set after the delay, so that all events until then share it.
-// setOf sees the object before and after each change, and may decline.
-func Debounced(delay time.Duration, setOf func(context.Context, client.Object) (name string, wanted bool)) handler.EventHandler {
+// Watch returns the builder of a controller that reconciles a set when it or one of its Machines changes.
+// All events within the delay share one reconcile. The filters see the object before and after each change.
+func Watch(
+	mgr manager.Manager, delay time.Duration,
+	wantsSet func(client.Object) bool, wantsMachine func(context.Context, client.Object) bool,
+) *builder.Builder {
+	ofSet := func(_ context.Context, set client.Object) (string, bool) { return set.GetName(), wantsSet(set) }
+	ofMachine := func(ctx context.Context, machine client.Object) (string, bool) {
+		return Of(machine), wantsMachine(ctx, machine)
+	}
+	return builder.ControllerManagedBy(mgr).
+		Watches(&machinev1.MachineSet{}, debounced(delay, ofSet)).
+		Watches(&machinev1.Machine{}, debounced(delay, ofMachine))
+}
+
+func debounced(delay time.Duration, setOf func(context.Context, client.Object) (string, bool)) handler.EventHandler {
 	add := func(ctx context.Context, requests queue, objects ...client.Object) {
 		for _, object := range objects {
 			if name, wanted := setOf(ctx, object); wanted {

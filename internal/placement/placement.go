@@ -68,12 +68,14 @@ func (p *Placement) Reserve(ctx context.Context, project *cloud.Project, request
 		if err != nil {
 			return nil, false, err
 		}
-		if group = p.withRoom(project, groups, request); group != nil {
+		group = p.withRoom(project, groups, request)
+		if group != nil {
 			p.Hold(request.Machine, group.UUID)
 			return group, false, nil
 		}
 	}
-	if group, err = project.CreateGroup(ctx, request.Key, request.Zone, request.tags()); err != nil {
+	group, err = project.CreateGroup(ctx, request.Key, request.Zone, request.tags())
+	if err != nil {
 		project.Groups.Invalidate() // The group may have been made all the same.
 		return nil, false, err
 	}

@@ -18,7 +18,8 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
-// TrustAnnotation on a Machine, holding a token's fingerprint, vouches for that token where nothing else can.
+// TrustAnnotation on a Machine, holding a token's fingerprint, overrides the proof for that token where nothing
+// else can.
 const TrustAnnotation = machines.AnnotationPrefix + "trust-project"
 
 // Prover decides whether a token is of the project that a Machine's server is, or would be, in. Through
@@ -26,11 +27,11 @@ const TrustAnnotation = machines.AnnotationPrefix + "trust-project"
 type Prover struct {
 	reader client.Reader
 	clock  clock.PassiveClock
-	// memory is how long a look at the fleet is reused, so that a wrong token does not cost a look per Machine.
-	memory time.Duration
+	// maxAge is how long evidence is reused, so that a wrong token does not cost a list of Machines for each.
+	maxAge time.Duration
 
 	mu   sync.Mutex
-	seen map[question]witnesses
+	seen map[question]evidence
 }
 
 // question asks the Machines of a source about a token.
@@ -39,8 +40,8 @@ type question struct {
 	fingerprint string
 }
 
-// witnesses is their answer.
-type witnesses struct {
+// evidence is their answer.
+type evidence struct {
 	at time.Time
 	// recorded: some Machine has a server.
 	recorded bool
@@ -51,8 +52,8 @@ type witnesses struct {
 }
 
 // NewProver returns a prover that reads Machines through the reader.
-func NewProver(reader client.Reader, clock clock.PassiveClock, memory time.Duration) *Prover {
-	return &Prover{reader: reader, clock: clock, memory: memory, seen: map[question]witnesses{}}
+func NewProver(reader client.Reader, clock clock.PassiveClock, maxAge time.Duration) *Prover {
+	return &Prover{reader: reader, clock: clock, maxAge: maxAge, seen: map[question]evidence{}}
 }
 
 // Prove returns nil if what the token does not see can be taken not to exist.
@@ -80,7 +81,7 @@ func (p *Prover) Prove(ctx context.Context, machine *machinev1.Machine, entry En
 	if usedBefore != "" {
 		home.Secret = status.TokenSecret
 	}
-	others, err := p.witnesses(ctx, question{home, fingerprint}, servers)
+	others, err := p.evidence(ctx, question{home, fingerprint}, servers)
 	firstCreate := usedBefore == "" && !machines.Provisioned(machine)
 	switch {
 	case err != nil:
@@ -124,18 +125,18 @@ func seesAny(ctx context.Context, project *cloud.Project, networksOrSubnets []st
 	return false, err
 }
 
-func (p *Prover) witnesses(ctx context.Context, asked question, servers cloud.Snapshot) (witnesses, error) {
+func (p *Prover) evidence(ctx context.Context, asked question, servers cloud.Snapshot) (evidence, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	maps.DeleteFunc(p.seen, func(_ question, known witnesses) bool { return p.clock.Since(known.at) >= p.memory })
+	maps.DeleteFunc(p.seen, func(_ question, known evidence) bool { return p.clock.Since(known.at) >= p.maxAge })
 	if known, ok := p.seen[asked]; ok {
 		return known, nil
 	}
 	fleet, err := machines.List(ctx, p.reader, asked.source.Namespace)
 	if err != nil {
-		return witnesses{}, err
+		return evidence{}, err
 	}
-	found, fingerprint := witnesses{at: p.clock.Now()}, asked.fingerprint
+	found, fingerprint := evidence{at: p.clock.Now()}, asked.fingerprint
 	for i := 0; i < len(fleet) && !found.independent; i++ {
 		other := &fleet[i]
 		uuid := machines.ServerUUID(other)

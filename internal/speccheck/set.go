@@ -139,7 +139,8 @@ func tokenFinding(source projects.Source, cause string) Finding {
 func (c *SetChecker) open(ctx context.Context, source projects.Source) (*cloud.Project, error) {
 	result, known := c.tokens[source]
 	if !known {
-		if result.project, result.err = c.Projects.For(ctx, source); result.err == nil {
+		result.project, result.err = c.Projects.For(ctx, source)
+		if result.err == nil {
 			_, result.err = result.project.Servers.Current(ctx)
 		}
 		if c.tokens == nil {

@@ -60,7 +60,8 @@ func consult[T any](ctx context.Context, c *checker, since func(context.Context,
 			return
 		}
 		var items map[string]*T
-		if items, c.err = since(ctx, moment); c.err == nil {
+		items, c.err = since(ctx, moment)
+		if c.err == nil {
 			c.problems = c.problems[:known]
 			if judge(items); len(c.problems) == known {
 				return
@@ -121,7 +122,8 @@ func (c *checker) customImage(images map[string]*cloud.CustomImage) {
 	for _, image := range images {
 		names = append(names, customImagePrefix+image.Slug)
 		if customImagePrefix+image.Slug == c.spec.Image || strings.EqualFold(image.UUID, c.spec.Image) {
-			if found = true; !c.outside(image.Zones...) {
+			found = true
+			if !c.outside(image.Zones...) {
 				return
 			}
 		}

@@ -82,7 +82,8 @@ func plain(name Field, specField string, wanted func(providerspec.Spec) string, 
 
 // canonical drops the space around a value, and the case of a UUID.
 func canonical(text string) string {
-	if text = strings.TrimSpace(text); uuid.Validate(text) == nil {
+	text = strings.TrimSpace(text)
+	if uuid.Validate(text) == nil {
 		return strings.ToLower(text)
 	}
 	return text

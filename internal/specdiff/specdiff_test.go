@@ -81,12 +81,19 @@ func TestCompare(t *testing.T) {
 			template:     object{"flavor": "plus-32-8", "image": "debian-13", "rootVolumeSizeGB": 120, "zone": "rma1", "interfaces": nil, "antiAffinityKey": "other"},
 			fromTemplate: "flavor image disk zone interfaces groups", outdated: "flavor image disk zone interfaces groups",
 		},
-		"edited before there is a server": {template: object{"flavor": "plus-32-8"}, cloud: func(c *specdiff.Cloud) { c.Server = nil }, fromTemplate: "flavor", outdated: "flavor"},
-		"resized by hand":                 {cloud: resized, fromServer: "flavor", outdated: "flavor"},
-		"resized to the new template":     {template: object{"flavor": "plus-32-8"}, cloud: resized, fromTemplate: "flavor", fromServer: "flavor"},
-		"only the Machine edited":         {machine: object{"flavor": "plus-32-8"}, fromTemplate: "flavor", fromServer: "flavor"},
-		"template and Machine edited":     {both: object{"flavor": "plus-32-8"}, fromServer: "flavor", outdated: "flavor"},
-		"adopted":                         {adopted: true, cloud: byTerraform, fromServer: "image disk groups"},
+		"edited before there is a server": {
+			template: object{"flavor": "plus-32-8"}, cloud: func(c *specdiff.Cloud) { c.Server = nil },
+			fromTemplate: "flavor", outdated: "flavor",
+		},
+		"resized by hand": {cloud: resized, fromServer: "flavor", outdated: "flavor"},
+		"resized to the new template": {
+			template: object{"flavor": "plus-32-8"}, cloud: resized, fromTemplate: "flavor", fromServer: "flavor",
+		},
+		"only the Machine edited": {
+			machine: object{"flavor": "plus-32-8"}, fromTemplate: "flavor", fromServer: "flavor",
+		},
+		"template and Machine edited": {both: object{"flavor": "plus-32-8"}, fromServer: "flavor", outdated: "flavor"},
+		"adopted":                     {adopted: true, cloud: byTerraform, fromServer: "image disk groups"},
 		"adopted, and the template edited": {
 			adopted: true, cloud: byTerraform, template: object{"flavor": "plus-32-8"}, fromTemplate: "flavor", fromServer: "image disk groups", outdated: "flavor",
 		},
@@ -96,9 +103,13 @@ func TestCompare(t *testing.T) {
 		"an image by UUID":         {both: object{"image": strings.ToUpper(rhcos)}},
 		"another image, same slug": {machine: object{"image": rhcos}, template: object{"image": rhcosNext}, fromTemplate: "image", outdated: "image"},
 		"an image of another slug": {both: object{"image": flatcar}, fromServer: "image", outdated: "image"},
-		"no catalogues":            {both: object{"image": flatcar}, cloud: func(c *specdiff.Cloud) { c.Groups, c.CustomImages = nil, nil }},
-		"no volume yet":            {cloud: func(c *specdiff.Cloud) { c.Server.Volumes = nil }},
-		"no interface yet":         {cloud: func(c *specdiff.Cloud) { c.Server.Interfaces, c.Server.Status = nil, cloud.StatusChanging }},
+		"no catalogues": {
+			both: object{"image": flatcar}, cloud: func(c *specdiff.Cloud) { c.Groups, c.CustomImages = nil, nil },
+		},
+		"no volume yet": {cloud: func(c *specdiff.Cloud) { c.Server.Volumes = nil }},
+		"no interface yet": {cloud: func(c *specdiff.Cloud) {
+			c.Server.Interfaces, c.Server.Status = nil, cloud.StatusChanging
+		}},
 		"the network for its subnet": {
 			template: object{"interfaces": []object{{"networkUUID": network}}}, fromTemplate: "interfaces",
 		},
@@ -106,7 +117,9 @@ func TestCompare(t *testing.T) {
 		"no address wanted":     {both: object{"interfaces": []object{{"networkUUID": network, "addresses": []object{}}}}, fromServer: "interfaces", outdated: "interfaces"},
 		"public by default":     {machine: object{"interfaces": nil}, template: object{"interfaces": []object{{"type": "Public"}}, "useIPV6": true}, cloud: public("192.0.2.1", "2001:db8::1")},
 		"IPv6 turned off":       {both: object{"interfaces": nil}, template: object{"useIPV6": false}, cloud: public("192.0.2.1", "2001:db8::1"), fromTemplate: "interfaces", outdated: "interfaces"},
-		"in no group":           {cloud: func(c *specdiff.Cloud) { c.Server.ServerGroups = nil }, fromServer: "groups", outdated: "groups"},
+		"in no group": {
+			cloud: func(c *specdiff.Cloud) { c.Server.ServerGroups = nil }, fromServer: "groups", outdated: "groups",
+		},
 		"the key removed":       {template: object{"antiAffinityKey": nil}, fromTemplate: "groups", outdated: "groups"},
 		"a named group missing": {both: object{"serverGroups": []string{terraform}}, fromServer: "groups", outdated: "groups"},
 		"named groups in any order": {

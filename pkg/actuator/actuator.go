@@ -1,4 +1,4 @@
-// Package actuator makes, mirrors and deletes the server of a Machine for upstream's machine controller.
+// Package actuator creates, mirrors and deletes the server of a Machine for upstream's machine controller.
 //
 // It keeps three rules. A create is recorded on the Machine before it is sent, and blocks the next. Only
 // a server that is provably the Machine's is changed. A lookup ends as present, proven absent or
@@ -6,23 +6,26 @@
 package actuator
 
 import (
-	"cmp"
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controlplane"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/placement"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/retry"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/safety"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/secrets"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/upstream"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
 )
@@ -40,16 +43,18 @@ type Limits struct {
 	GiveUpAfter time.Duration
 }
 
-// Observer is told of each server that was really made or removed, once.
+// Observer is told of each server that was really created or removed, once.
 type Observer interface {
 	ServerCreated(*machinev1.Machine)
 	ServerDeleted(*machinev1.Machine)
 }
 
-// DeleteStep runs on each pass of a deletion, before the server is deleted and before the Machine is
-// released. The server is nil when it is gone. An error holds the deletion, and is shown on the Machine.
+// DeleteStep runs on each reconcile of a deletion, before the server is deleted and before the finalizer is
+// removed. The server is nil when it is gone. An error holds the deletion, and is shown on the Machine.
 // A step must not change or write the Machine.
-type DeleteStep func(ctx context.Context, machine *machinev1.Machine, project *cloud.Project, server *cloud.Server) error
+type DeleteStep func(
+	ctx context.Context, machine *machinev1.Machine, project *cloud.Project, server *cloud.Server,
+) error
 
 // Options are the actuator's parts. Only BeforeDelete may be left out.
 type Options struct {
@@ -75,13 +80,13 @@ type Options struct {
 
 // Actuator implements upstream's actuator with classified errors. Hand it over through ForUpstream.
 type Actuator struct {
-	options  Options
-	prover   *projects.Prover
-	slots    *slots
-	memories memories
-	// unsaved maps the Machine of a pass under way to the patch that stores its postponed status.
-	unsaved       sync.Map
-	secretChanges atomic.Int64
+	options   Options
+	durations timing.Durations
+	events    *events.Recorder
+	prover    *projects.Prover
+	creates   *createLimiter
+	backoff   *retry.Backoff[retryInputs]
+	states    machineStates
 
 	restoring sync.Mutex
 	restored  bool
@@ -89,56 +94,55 @@ type Actuator struct {
 
 // New returns an actuator.
 func New(options Options) *Actuator {
-	a := &Actuator{options: options, memories: memories{byUID: map[types.UID]*memory{}}}
-	a.prover = projects.NewProver(options.Client, options.Clock, a.tick())
-	a.slots = newSlots(options.MaxConcurrentCreates, func(machine types.NamespacedName) { options.Wake(machine, 0) })
-	return a
+	durations := timing.Of(timing.Intervals{Retry: options.RetryInterval})
+	return &Actuator{
+		options: options, durations: durations, events: events.NewRecorder(options.Recorder),
+		prover:  projects.NewProver(options.Client, options.Clock, durations.EvidenceMaxAge),
+		creates: newCreateLimiter(options.MaxConcurrentCreates, options.Wake),
+		backoff: retry.NewBackoff[retryInputs](options.Clock, durations),
+		states:  machineStates{byUID: map[types.UID]*machineState{}},
+	}
 }
 
-// tick is the shortest pause worth taking: a second by default.
-func (a *Actuator) tick() time.Duration { return a.options.RetryInterval / 60 }
-
-// pollPause grows with the time already waited, so that short waits end promptly and long ones are cheap.
-func (a *Actuator) pollPause(waited time.Duration) time.Duration {
-	return min(max(waited/4, a.tick()/2, 100*time.Millisecond), a.options.RetryInterval/2)
+// ForUpstream turns the classified errors of inner, which is this actuator or wraps it, into the ones
+// that upstream's controller acts on.
+func (a *Actuator) ForUpstream(inner machinecontroller.Actuator) machinecontroller.Actuator {
+	return upstream.Actuator(inner, a.durations, a.options.Wake)
 }
 
 // Exists reports whether the Machine has a server. For a Machine that has had one, false is final: it
 // is given only for a server proven absent.
 func (a *Actuator) Exists(ctx context.Context, machine *machinev1.Machine) (exists bool, err error) {
-	p, err := a.begin(machine)
+	s, err := a.newScope(machine)
 	if err != nil {
 		return false, err
 	}
-	return p.exists(ctx)
+	return s.exists(ctx)
 }
 
-// Create binds the Machine to its server, and makes one if none exists and no create may be under way.
+// Create binds the Machine to its server, and creates one if none exists and no create may be under way.
 func (a *Actuator) Create(ctx context.Context, machine *machinev1.Machine) error {
-	p, err := a.begin(machine)
+	s, err := a.newScope(machine)
 	if err != nil {
 		return err
 	}
-	return p.conclude(ctx, p.judgeCreate(ctx, p.create(ctx)))
+	return s.finish(ctx, creation{s}.run(ctx))
 }
 
-// Update mirrors the server that Exists has just found onto the Machine, and keeps its tags. The caller
-// must then write the status with StatusPatch.
+// Update mirrors the server onto the Machine, and keeps its tags.
 func (a *Actuator) Update(ctx context.Context, machine *machinev1.Machine) error {
-	p, err := a.begin(machine)
+	s, err := a.newScope(machine)
 	if err != nil {
 		return err
 	}
-	p.upstreamSavesConditions = true
-	err = p.conclude(ctx, p.update(ctx))
-	return cmp.Or(p.handOver(), err)
+	return s.finish(ctx, s.update(ctx))
 }
 
 // Delete removes the Machine's servers. It returns nil only once they are proven absent and no create is open.
 func (a *Actuator) Delete(ctx context.Context, machine *machinev1.Machine) error {
-	p, err := a.begin(machine)
+	s, err := a.newScope(machine)
 	if err != nil {
 		return err
 	}
-	return p.conclude(ctx, p.delete(ctx))
+	return s.finish(ctx, deletion{s}.run(ctx))
 }

@@ -11,41 +11,42 @@ import (
 )
 
 // noteControlPlane looks for a sign at no API call, and keeps one that it finds. The server may be nil.
-func (p *pass) noteControlPlane(ctx context.Context, server *cloud.Server) (string, error) {
-	return p.keepSign(p.options.Guard.Sign(ctx, p.machine, server))
+func (s *scope) noteControlPlane(ctx context.Context, server *cloud.Server) (string, error) {
+	return s.keepSign(s.options.Guard.Sign(ctx, s.machine, server))
 }
 
 // confirmControlPlane also asks the API server. It comes before every change.
-func (p *pass) confirmControlPlane(ctx context.Context, server *cloud.Server) (string, error) {
-	return p.keepSign(p.options.Guard.Confirm(ctx, p.changeSeen, p.machine, server))
+func (s *scope) confirmControlPlane(ctx context.Context, server *cloud.Server) (string, error) {
+	return s.keepSign(s.options.Guard.Confirm(ctx, s.changeSeen, s.machine, server))
 }
 
-func (p *pass) keepSign(sign string, err error) (string, error) {
-	if p.status.ControlPlane == "" {
-		p.status.ControlPlane = sign
+func (s *scope) keepSign(sign string, err error) (string, error) {
+	if s.providerStatus.ControlPlane == "" {
+		s.providerStatus.ControlPlane = sign
 	}
-	return p.status.ControlPlane, err
+	return s.providerStatus.ControlPlane, err
 }
 
 // refuseControlPlane returns nil only for a Machine and server that may be changed.
-func (p *pass) refuseControlPlane(ctx context.Context, server *cloud.Server) error {
-	sign, err := p.confirmControlPlane(ctx, server)
+func (s *scope) refuseControlPlane(ctx context.Context, server *cloud.Server) error {
+	sign, err := s.confirmControlPlane(ctx, server)
 	switch {
 	case err != nil || sign == "":
 		return err
-	case machines.Deleting(p.machine):
-		return fault.New(fault.ControlPlane, "this Machine is control plane (%s), so its Node is not drained and its server is not deleted. "+
-			"To let go of the Machine alone, remove its finalizer %s", sign, machinev1.MachineFinalizer)
+	case machines.Deleting(s.machine):
+		return fault.New(fault.ControlPlane, "this Machine is control plane (%s), so its Node is not drained and "+
+			"its server is not deleted. To let go of the Machine alone, remove its finalizer %s",
+			sign, machinev1.MachineFinalizer)
 	default:
-		return fault.New(fault.ControlPlane, "this Machine is control plane (%s). The provider mirrors such a server once it "+
-			"has both identity tags, and never creates or changes one", sign)
+		return fault.New(fault.ControlPlane, "this Machine is control plane (%s). The provider mirrors such a server "+
+			"once it has both identity tags, and never creates or changes one", sign)
 	}
 }
 
 // preferControlPlane names the graver cause when a providerID points at a control-plane server.
-func (p *pass) preferControlPlane(ctx context.Context, err error) error {
+func (s *scope) preferControlPlane(ctx context.Context, err error) error {
 	if fault.Is(err, fault.Ownership) {
-		if refusal := p.refuseControlPlane(ctx, nil); fault.Is(refusal, fault.ControlPlane) {
+		if refusal := s.refuseControlPlane(ctx, nil); fault.Is(refusal, fault.ControlPlane) {
 			return refusal
 		}
 	}
@@ -55,22 +56,18 @@ func (p *pass) preferControlPlane(ctx context.Context, err error) error {
 // Shields reports whether a deleting Machine is control plane, and says so on the Machine. Upstream
 // drains without asking the actuator, so such a Machine must be hidden from its controllers.
 func (a *Actuator) Shields(ctx context.Context, machine *machinev1.Machine) (bool, error) {
-	p, err := a.begin(machine.DeepCopy())
+	s, err := a.newScope(machine.DeepCopy())
 	if err != nil {
 		return true, err
 	}
-	err = p.refuseControlPlane(ctx, a.knownServer(machine))
+	err = s.refuseControlPlane(ctx, a.knownServer(machine))
 	if !fault.Is(err, fault.ControlPlane) {
 		return err != nil, err
 	}
-	p.block(fault.Of(err))
-	if err := p.save(ctx); !fault.Is(err, fault.Conflict) {
-		return true, err
-	}
-	return true, nil
+	return true, s.saveFailure(ctx, fault.Of(err))
 }
 
-// knownServer returns the Machine's server if a list at hand has it.
+// knownServer returns the Machine's server if a cached list has it.
 func (a *Actuator) knownServer(machine *machinev1.Machine) *cloud.Server {
 	bound := machines.IdentityOf(machine).Bound()
 	for _, entry := range a.options.Projects.Entries() {

@@ -7,8 +7,7 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/placement"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
@@ -19,58 +18,57 @@ import (
 // recordTimeout bounds the writes that record a create's result.
 const recordTimeout = 30 * time.Second
 
-// launch makes the server. It is the only place that does.
-func (p *pass) launch(ctx context.Context, found *claim) error {
-	if !p.slots.take(p.memory.key, p.machine.CreationTimestamp.Time) {
-		p.renderAhead(ctx)
-		return fault.New(fault.Queued, "waiting for one of the %d creates in flight to finish", p.options.MaxConcurrentCreates)
+// launch creates the server. It is the only place that does.
+func (s creation) launch(ctx context.Context, found *lookup) error {
+	if !s.creates.acquire(s.state.key, s.machine.CreationTimestamp.Time) {
+		return fault.New(fault.Queued, "waiting for one of the %d creates in flight to finish",
+			s.options.MaxConcurrentCreates)
 	}
-	request, attempt, server, err := p.send(ctx, found)
-	refilled := p.slots.release(err == nil, cloud.Overloaded(err))
+	request, attempt, server, err := s.send(ctx, found)
+	s.creates.release(err == nil, cloud.Overloaded(err))
 	if attempt == nil {
-		p.options.Placement.Release(p.machine.UID)
+		s.options.Placement.Release(s.machine.UID)
 		return err
 	}
-	if err == nil {
-		giveWay(ctx, refilled)
-	}
 
-	// A shutdown must not lose the result, nor leave any of it to a later pass.
-	stopping := ctx.Err() != nil
+	// A shutdown must not lose the result.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
 	defer cancel()
 	switch {
 	case err == nil:
-		found.server, p.hasServer = server, true
-		if p.slots.busy() && !stopping {
-			p.restWhileStarting()
-		}
-		return p.insist(ctx, func() error { return p.bind(ctx, found, true) })
+		found.server, s.hasServer = server, true
+		return s.retryOnConflict(ctx, func() error {
+			s.markReconciled()
+			return s.bind(ctx, found, true)
+		})
 	case !cloud.HadNoEffect(err):
-		return p.outcomeUnknown(err)
+		return s.outcomeUnknown(err)
 	case attempt.Group != "" && mayBeForGroup(err):
 		// Closing the attempt frees its place, which the next Machine must not take by the old list.
 		found.Project.Groups.Invalidate()
 	}
-	if err := p.insist(ctx, func() error {
-		if open := p.status.Attempt; open != nil && open.StartedAt.Equal(&attempt.StartedAt) {
-			p.closeAttempt()
+	if err := s.retryOnConflict(ctx, func() error {
+		if open := s.providerStatus.Attempt; open != nil && open.StartedAt.Equal(&attempt.StartedAt) {
+			s.closeAttempt()
 		}
-		return p.save(ctx)
+		return s.save(ctx)
 	}); err != nil {
 		return err
 	}
-	return p.explainRefusal(ctx, found.Project, request, err)
+	return s.explainRefusal(ctx, found.Project, request, err)
 }
 
 // send returns the attempt if it was stored, in which case the error is that of the create itself.
-func (p *pass) send(ctx context.Context, found *claim) (cloud.ServerRequest, *providerspec.Attempt, *cloud.Server, error) {
-	request := p.serverRequest()
-	var err error
-	if request.UserData, err = p.userData(ctx); err != nil {
+func (s creation) send(
+	ctx context.Context, found *lookup,
+) (cloud.ServerRequest, *providerspec.Attempt, *cloud.Server, error) {
+	request := s.serverRequest()
+	userData, err := s.options.Secrets.RenderUserData(ctx, s.options.Renderer, s.machine, s.spec.Spec)
+	if err != nil {
 		return request, nil, nil, err
 	}
-	group, err := p.reservePlace(ctx, found.Project)
+	request.UserData = userData
+	group, err := s.reservePlace(ctx, found.Project)
 	if err != nil {
 		return request, nil, nil, err
 	}
@@ -83,30 +81,30 @@ func (p *pass) send(ctx context.Context, found *claim) (cloud.ServerRequest, *pr
 
 	// The deadline starts before the attempt does, so that no create can be sent once its window has ended.
 	// A shutdown does not cancel it: a create that is cut off costs a whole settle window.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), p.options.CreateTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.options.CreateTimeout)
 	defer cancel()
-	attempt := &providerspec.Attempt{StartedAt: *p.now(), SentWith: found.Project.Fingerprint(), Group: group}
-	p.status.Attempt, p.status.TokenSecret = attempt, found.Source.Secret
-	p.status.Timeline.CreateRequested = &attempt.StartedAt
-	p.status.AppliedTags = withKeys(p.status.AppliedTags, p.specTags())
-	if err := p.save(ctx); err != nil {
+	attempt := &providerspec.Attempt{StartedAt: *s.now(), SentWith: found.Project.Fingerprint(), Group: group}
+	s.providerStatus.Attempt, s.providerStatus.TokenSecret = attempt, found.Source.Secret
+	s.providerStatus.Timeline.CreateRequested = &attempt.StartedAt
+	s.providerStatus.AppliedTags = withKeys(s.providerStatus.AppliedTags, s.specTags())
+	if err := s.save(ctx); err != nil {
 		return request, nil, nil, err
 	}
-	defer p.slots.sending()()
 	server, err := found.Project.CreateServer(ctx, request)
 	return request, attempt, server, err
 }
 
-func (p *pass) reservePlace(ctx context.Context, project *cloud.Project) (string, error) {
-	spec := p.spec.Spec
+func (s creation) reservePlace(ctx context.Context, project *cloud.Project) (string, error) {
+	spec := s.spec.Spec
 	if spec.AntiAffinityKey == "" {
 		return "", nil
 	}
-	if err := p.restorePlaces(ctx); err != nil {
+	if err := s.restorePlaces(ctx); err != nil {
 		return "", err
 	}
-	group, created, err := p.options.Placement.Reserve(ctx, project, placement.Request{
-		Machine: p.machine.UID, Key: spec.AntiAffinityKey, Zone: spec.Zone, Cluster: machines.ClusterID(p.machine), Seen: p.memory.firstSeen,
+	group, created, err := s.options.Placement.Reserve(ctx, project, placement.Request{
+		Machine: s.machine.UID, Key: spec.AntiAffinityKey, Zone: spec.Zone, Cluster: machines.ClusterID(s.machine),
+		Seen: s.state.firstSeen,
 	})
 	switch {
 	case fault.Is(err, fault.DryRun):
@@ -114,8 +112,7 @@ func (p *pass) reservePlace(ctx context.Context, project *cloud.Project) (string
 	case err != nil:
 		return "", err
 	case created:
-		p.event(corev1.EventTypeNormal, "ServerGroupCreated", "Created anti-affinity group %s (%s)", group.Name, group.UUID)
-		p.announce(ctx)
+		s.emit(ctx, events.Normal("ServerGroupCreated", "Created anti-affinity group %s (%s)", group.Name, group.UUID))
 	}
 	return group.UUID, nil
 }
@@ -125,13 +122,16 @@ func mayBeForGroup(refusal error) bool {
 }
 
 // explainRefusal finds out what it can about a refused create, whose wording cannot be relied on.
-func (p *pass) explainRefusal(ctx context.Context, project *cloud.Project, request cloud.ServerRequest, refusal error) error {
+func (s creation) explainRefusal(
+	ctx context.Context, project *cloud.Project, request cloud.ServerRequest, refusal error,
+) error {
 	if !mayBeForGroup(refusal) {
 		return refusal
 	}
 	if group := placement.Unusable(ctx, project, request.ServerGroups); group != "" {
 		project.Servers.Invalidate()
-		return fault.New(fault.GroupFull, "server group %s is full or gone: a group holds %d servers", group, cloud.GroupCapacity)
+		return fault.New(fault.GroupFull, "server group %s is full or gone: a group holds %d servers",
+			group, cloud.GroupCapacity)
 	}
 	if fault.Is(refusal, fault.Quota) {
 		return refusal
@@ -144,14 +144,14 @@ func (p *pass) explainRefusal(ctx context.Context, project *cloud.Project, reque
 	return fault.New(fault.Refused, "%v", refusal)
 }
 
-func (p *pass) serverRequest() cloud.ServerRequest {
-	spec := p.spec.Spec
+func (s creation) serverRequest() cloud.ServerRequest {
+	spec := s.spec.Spec
 	request := cloud.ServerRequest{
-		Name: spec.ServerName(p.machine.Name), Flavor: spec.Flavor, Image: spec.Image, Zone: spec.Zone,
-		VolumeSizeGB: spec.RootVolumeSizeGB, SSHKeys: spec.SSHKeys, UseIPv6: spec.UseIPV6, Tags: p.specTags(),
+		Name: spec.ServerName(s.machine.Name), Flavor: spec.Flavor, Image: spec.Image, Zone: spec.Zone,
+		VolumeSizeGB: spec.RootVolumeSizeGB, SSHKeys: spec.SSHKeys, UseIPv6: spec.UseIPV6, Tags: s.specTags(),
 	}
-	maps.Copy(request.Tags, p.identity().Tags())
-	request.Tags[machines.UIDTag] = string(p.machine.UID)
+	maps.Copy(request.Tags, s.identity().Tags())
+	request.Tags[machines.UIDTag] = string(s.machine.UID)
 	for _, group := range spec.ServerGroups {
 		request.ServerGroups = append(request.ServerGroups, strings.ToLower(group))
 	}
@@ -170,7 +170,8 @@ func interfaceRequest(nic providerspec.Interface) cloud.InterfaceRequest {
 		request.Addresses = []cloud.AddressRequest{}
 	}
 	for _, address := range nic.Addresses {
-		request.Addresses = append(request.Addresses, cloud.AddressRequest{Subnet: address.SubnetUUID, Address: address.Address})
+		request.Addresses = append(request.Addresses,
+			cloud.AddressRequest{Subnet: address.SubnetUUID, Address: address.Address})
 	}
 	return request
 }

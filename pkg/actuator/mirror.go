@@ -8,14 +8,16 @@ import (
 	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	upstream "github.com/openshift/machine-api-operator/pkg/controller/machine"
+	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/status"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
@@ -23,116 +25,123 @@ import (
 
 // bind records the server on the Machine and mirrors it. answered is true for the answer to a create.
 // The status goes first: it holds the proof of ownership, and the addresses that the approver needs.
-func (p *pass) bind(ctx context.Context, found *claim, answered bool) error {
-	if bound := p.identity().Bound(); answered && bound != "" && bound != found.server.UUID {
-		return fault.New(fault.Ownership, "server %s was created, but the Machine was bound to server %s meanwhile", found.server.UUID, bound)
+func (s *scope) bind(ctx context.Context, found *lookup, answered bool) error {
+	if bound := s.identity().Bound(); answered && bound != "" && bound != found.server.UUID {
+		return fault.New(fault.Ownership, "server %s was created, but the Machine was bound to server %s meanwhile",
+			found.server.UUID, bound)
 	}
-	if _, err := p.noteControlPlane(ctx, found.server); err != nil {
+	if _, err := s.noteControlPlane(ctx, found.server); err != nil {
 		return err
 	}
-	if answered || !p.upstreamSavesConditions {
-		p.setCondition(conditions.TrueCondition(machines.CloudReconciled))
-	}
-	if err := p.record(ctx, found, answered); err != nil || answered && p.restLeft(p.machine) > 0 {
+	if err := s.record(ctx, found, answered); err != nil {
 		return err
 	}
-	return p.mirrorMetadata(ctx, found.server)
+	return s.mirrorMetadata(ctx, found.server)
 }
 
-// record stores the status that describes the claim's server.
-func (p *pass) record(ctx context.Context, found *claim, answered bool) error {
-	server, timeline := found.server, &p.status.Timeline
-	first, made := p.status.InstanceID != server.UUID, p.identity().Made(server)
+// record stores the status that describes the lookup's server.
+func (s *scope) record(ctx context.Context, found *lookup, answered bool) error {
+	server, timeline := found.server, &s.providerStatus.Timeline
+	first, made := s.providerStatus.InstanceID != server.UUID, s.identity().Made(server)
 	counts := first && made && timeline.ServerCreated == nil
 	switch {
 	case first && answered:
-		p.event(corev1.EventTypeNormal, "Created", "Created server %s (%s) in zone %s with addresses %s", server.Name, server.UUID, server.Zone.Slug, ipList(server))
+		s.queueEvent(events.Normal("Created", "Created server %s (%s) in zone %s with addresses %s",
+			server.Name, server.UUID, server.Zone.Slug, ipList(server)))
 	case first:
-		p.event(corev1.EventTypeNormal, "Adopted", "Adopted server %s (%s), which is tagged for this Machine", server.Name, server.UUID)
+		s.queueEvent(events.Normal("Adopted", "Adopted server %s (%s), which is tagged for this Machine",
+			server.Name, server.UUID))
 	}
 	if counts {
-		p.stamp(&timeline.ServerCreated)
-		p.status.CreatedWith = found.Project.Fingerprint()
+		s.stamp(&timeline.ServerCreated)
+		s.providerStatus.CreatedWith = found.Project.Fingerprint()
 	}
 	// A server that somebody else made says nothing about an attempt of ours, which has to run its course.
-	if attempt := p.status.Attempt; attempt != nil && (made || attempt.Inherited || p.attemptLeft() <= 0) {
-		p.closeAttempt()
+	if attempt := s.providerStatus.Attempt; attempt != nil && (made || attempt.Inherited || s.attemptLeft() <= 0) {
+		s.closeAttempt()
 	}
 
-	p.status.InstanceID, p.status.Status = server.UUID, server.Status
-	p.status.SeenWith, p.status.TokenSecret, p.status.Network = found.Project.Fingerprint(), found.Source.Secret, privateNetwork(server)
-	if timeline.ServerCreated != nil && !machines.Deleting(p.machine) {
-		if p.machine.Status.NodeRef != nil {
-			p.stamp(&timeline.NodeJoined)
-		}
-		if server.Status == cloud.StatusRunning {
-			// A Node can join before a list shows its server running, which it then was by that time.
-			timeline.ServerRunning = cmp.Or(timeline.ServerRunning, timeline.NodeJoined, p.now())
-		}
-	}
-	p.noteWantedTags()
-	p.machine.Status.Addresses = addresses(server)
-	p.setCondition(conditions.TrueCondition(machines.ServerCreated))
-	p.mirrorState(server)
+	s.providerStatus.InstanceID, s.providerStatus.Status = server.UUID, server.Status
+	s.providerStatus.SeenWith, s.providerStatus.TokenSecret = found.Project.Fingerprint(), found.Source.Secret
+	s.providerStatus.Network = privateNetwork(server)
+	s.stampStartup(server)
+	s.noteWantedTags()
+	s.machine.Status.Addresses = addresses(server)
+	s.setCondition(conditions.TrueCondition(machines.ServerCreated))
+	s.mirrorState(server)
 
-	if err := p.save(ctx); err != nil {
+	if err := s.save(ctx); err != nil {
 		return err
 	}
-	p.memories.edit(func() { p.memory.server = server.UUID })
+	s.states.edit(func() { s.state.server = server.UUID })
 	if counts {
-		p.options.Observer.ServerCreated(p.machine)
+		s.options.Observer.ServerCreated(s.machine)
 	}
 	return nil
 }
 
-func (p *pass) mirrorState(server *cloud.Server) {
+func (s *scope) stampStartup(server *cloud.Server) {
+	timeline := &s.providerStatus.Timeline
+	if timeline.ServerCreated == nil || machines.Deleting(s.machine) {
+		return
+	}
+	if s.machine.Status.NodeRef != nil {
+		s.stamp(&timeline.NodeJoined)
+	}
+	if server.Status == cloud.StatusRunning {
+		// A Node can join before a list shows its server running, which it then was by that time.
+		timeline.ServerRunning = cmp.Or(timeline.ServerRunning, timeline.NodeJoined, s.now())
+	}
+}
+
+func (s *scope) mirrorState(server *cloud.Server) {
 	state := cmp.Or(server.Status, "unknown")
-	switch timeline := p.status.Timeline; {
+	switch timeline := s.providerStatus.Timeline; {
 	case state == cloud.StatusRunning:
-		p.setCondition(conditions.TrueCondition(machines.ServerRunning))
+		s.setCondition(conditions.TrueCondition(machines.ServerRunning))
 	case state == cloud.StatusChanging && timeline.ServerCreated != nil && timeline.ServerRunning == nil:
-		p.setCondition(conditions.FalseCondition(machines.ServerRunning, "Starting", machinev1.ConditionSeverityInfo, "The new server is starting"))
+		s.setCondition(conditions.FalseCondition(machines.ServerRunning, "Starting", machinev1.ConditionSeverityInfo,
+			"The new server is starting"))
 	default:
 		const message = "Server %s is in the state %q. The provider neither starts nor replaces it"
-		if p.setCondition(conditions.FalseCondition(machines.ServerRunning, "ServerNotRunning", machinev1.ConditionSeverityWarning, message, server.Name, state)) {
-			p.event(corev1.EventTypeWarning, "ServerNotRunning", message, server.Name, state)
+		notRunning := conditions.FalseCondition(machines.ServerRunning, "ServerNotRunning",
+			machinev1.ConditionSeverityWarning, message, server.Name, state)
+		if s.setCondition(notRunning) {
+			s.queueEvent(events.Warning("ServerNotRunning", message, server.Name, state))
 		}
 	}
 }
 
 // mirrorMetadata takes the labels from the server and not from the spec, which may not describe it.
-func (p *pass) mirrorMetadata(ctx context.Context, server *cloud.Server) error {
-	meta := &p.machine.ObjectMeta
+func (s *scope) mirrorMetadata(ctx context.Context, server *cloud.Server) error {
+	meta := &s.machine.ObjectMeta
 	for label, value := range map[string]string{
-		upstream.MachineInstanceTypeLabelName: server.Flavor.Slug,
-		upstream.MachineAZLabelName:           server.Zone.Slug,
-		upstream.MachineRegionLabelName:       strings.TrimRight(server.Zone.Slug, "0123456789"),
+		machinecontroller.MachineInstanceTypeLabelName: server.Flavor.Slug,
+		machinecontroller.MachineAZLabelName:           server.Zone.Slug,
+		machinecontroller.MachineRegionLabelName:       strings.TrimRight(server.Zone.Slug, "0123456789"),
 	} {
 		if value != "" && len(validation.IsValidLabelValue(value)) == 0 {
 			metav1.SetMetaDataLabel(meta, label, value)
 		}
 	}
-	metav1.SetMetaDataAnnotation(meta, upstream.MachineInstanceStateAnnotationName, server.Status)
-	p.machine.Spec.ProviderID = new(providerspec.ProviderID(server.UUID))
-	if maps.Equal(meta.Labels, p.stored.Labels) && maps.Equal(meta.Annotations, p.stored.Annotations) &&
-		ptr.Equal(p.machine.Spec.ProviderID, p.stored.Spec.ProviderID) {
+	metav1.SetMetaDataAnnotation(meta, machinecontroller.MachineInstanceStateAnnotationName, server.Status)
+	s.machine.Spec.ProviderID = new(providerspec.ProviderID(server.UUID))
+	if maps.Equal(meta.Labels, s.stored.Labels) && maps.Equal(meta.Annotations, s.stored.Annotations) &&
+		ptr.Equal(s.machine.Spec.ProviderID, s.stored.Spec.ProviderID) {
 		return nil
 	}
 
-	// The answer replaces the Machine, and with it what is yet to be stored of its status.
-	pending, pendingStatus := p.machine.Status, p.status
-	p.stored.Status.DeepCopyInto(&p.machine.Status)
-	if err := p.options.Client.Patch(ctx, p.machine, p.lockedPatch()); err != nil {
-		return kubernetesError("storing the Machine's providerID and labels", err)
+	if err := s.options.Client.Patch(ctx, s.machine, status.Locked(s.stored)); err != nil {
+		return status.MachineError("storing the Machine's providerID and labels", err)
 	}
-	err := p.load()
-	p.machine.Status, p.status = pending, pendingStatus
-	return err
+	return s.load()
 }
 
 // addresses lists every name and address that a kubelet may ask a certificate for.
 func addresses(server *cloud.Server) []corev1.NodeAddress {
-	list := []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: server.Name}, {Type: corev1.NodeInternalDNS, Address: server.Name}}
+	list := []corev1.NodeAddress{
+		{Type: corev1.NodeHostName, Address: server.Name}, {Type: corev1.NodeInternalDNS, Address: server.Name},
+	}
 	if short := server.ShortName(); short != server.Name {
 		list = append(list, corev1.NodeAddress{Type: corev1.NodeInternalDNS, Address: short})
 	}

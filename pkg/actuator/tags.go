@@ -7,17 +7,16 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
 // specTags returns the spec's server tags without the provider's own, which win a clash.
-func (p *pass) specTags() cloud.Tags {
+func (s *scope) specTags() cloud.Tags {
 	tags := cloud.Tags{}
-	maps.Copy(tags, p.spec.Spec.Tags)
+	maps.Copy(tags, s.spec.Spec.Tags)
 	for _, own := range []string{machines.NameTag, machines.ClusterTag, machines.UIDTag} {
 		delete(tags, own)
 	}
@@ -30,15 +29,15 @@ func withKeys(keys []string, tags cloud.Tags) []string {
 }
 
 // noteWantedTags records keys before they are applied, so that a crash cannot leave one that is never removed.
-func (p *pass) noteWantedTags() {
-	if p.status.ControlPlane != "" {
+func (s *scope) noteWantedTags() {
+	if s.providerStatus.ControlPlane != "" {
 		return
 	}
-	if p.spec.Sound("tags") {
-		p.status.AppliedTags = withKeys(p.status.AppliedTags, p.specTags())
+	if s.spec.Sound("tags") {
+		s.providerStatus.AppliedTags = withKeys(s.providerStatus.AppliedTags, s.specTags())
 	}
-	if p.spec.Sound("rootVolumeTags") {
-		p.status.AppliedVolumeTags = withKeys(p.status.AppliedVolumeTags, p.spec.Spec.RootVolumeTags)
+	if s.spec.Sound("rootVolumeTags") {
+		s.providerStatus.AppliedVolumeTags = withKeys(s.providerStatus.AppliedVolumeTags, s.spec.Spec.RootVolumeTags)
 	}
 }
 
@@ -70,87 +69,89 @@ func (t tagPlan) metBy(current cloud.Tags) bool {
 	return len(changed) == 0
 }
 
-// keepTags brings the tags of the server and its root volume in line. A field with an error is left
+// tagging is the stage of an update that keeps tags.
+type tagging struct {
+	*scope
+	found *lookup
+}
+
+// run brings the tags of the server and its root volume in line. A field with an error is left
 // alone: its tags are not dropped, only unreadable.
-func (p *pass) keepTags(ctx context.Context, found *claim) error {
-	serverPlan := tagPlan{wanted: p.identity().Tags()}
-	if p.spec.Sound("tags") {
-		maps.Copy(serverPlan.wanted, p.specTags())
-		serverPlan.applied = p.status.AppliedTags
+func (t tagging) run(ctx context.Context) error {
+	serverPlan := tagPlan{wanted: t.identity().Tags()}
+	if t.spec.Sound("tags") {
+		maps.Copy(serverPlan.wanted, t.specTags())
+		serverPlan.applied = t.providerStatus.AppliedTags
 	}
-	if !serverPlan.metBy(found.server.Tags) {
-		if err := p.paced(found.Project, func() error { return p.retagServer(ctx, found, serverPlan) }); err != nil {
+	if !serverPlan.metBy(t.found.server.Tags) {
+		if err := t.withBackoff(t.found.Project, func() error { return t.retagServer(ctx, serverPlan) }); err != nil {
 			return fmt.Errorf("tagging the server: %w", err)
 		}
 	}
-	if p.status.ControlPlane != "" {
+	if t.providerStatus.ControlPlane != "" {
 		return nil
 	}
-	if p.spec.Sound("tags") {
-		p.status.AppliedTags = withKeys(nil, p.specTags())
+	if t.spec.Sound("tags") {
+		t.providerStatus.AppliedTags = withKeys(nil, t.specTags())
 	}
 
-	root := found.server.RootVolume().UUID
+	root := t.found.server.RootVolume().UUID
 	// The inventory wakes the Machine when the volume of a new server appears.
-	if !p.spec.Sound("rootVolumeTags") || len(p.status.AppliedVolumeTags) == 0 || root == "" {
+	if !t.spec.Sound("rootVolumeTags") || len(t.providerStatus.AppliedVolumeTags) == 0 || root == "" {
 		return nil
 	}
-	volumePlan := tagPlan{wanted: p.spec.Spec.RootVolumeTags, applied: p.status.AppliedVolumeTags}
-	if err := p.paced(found.Project, func() error { return p.retagRootVolume(ctx, found, volumePlan) }); err != nil {
+	volumePlan := tagPlan{wanted: t.spec.Spec.RootVolumeTags, applied: t.providerStatus.AppliedVolumeTags}
+	if err := t.withBackoff(t.found.Project, func() error { return t.retagRootVolume(ctx, volumePlan) }); err != nil {
 		return fmt.Errorf("tagging the root volume: %w", err)
 	}
-	p.status.AppliedVolumeTags = withKeys(nil, volumePlan.wanted)
+	t.providerStatus.AppliedVolumeTags = withKeys(nil, volumePlan.wanted)
 	return nil
 }
 
 // mayRetag is false for the control plane, which is no fault: it is mirrored and nothing more.
-func (p *pass) mayRetag(ctx context.Context, server *cloud.Server) (bool, error) {
-	if sign, err := p.confirmControlPlane(ctx, server); sign != "" || err != nil {
+func (t tagging) mayRetag(ctx context.Context) (bool, error) {
+	if sign, err := t.confirmControlPlane(ctx, t.found.server); sign != "" || err != nil {
 		return false, err
 	}
-	err := p.options.Switches.Frozen(ctx)
-	if err == nil {
-		p.postponing = false // The keys go on record before they are applied.
-		err = p.save(ctx)
-	}
+	err := t.options.Switches.Frozen(ctx)
 	return err == nil, err
 }
 
 // retagServer merges from a fresh read: a PATCH replaces all tags, those of others included.
-func (p *pass) retagServer(ctx context.Context, found *claim, plan tagPlan) error {
-	if may, err := p.mayRetag(ctx, found.server); !may {
+func (t tagging) retagServer(ctx context.Context, plan tagPlan) error {
+	if may, err := t.mayRetag(ctx); !may {
 		return err
 	}
-	server, err := found.Project.GetServer(ctx, found.server.UUID)
+	server, err := t.found.Project.GetServer(ctx, t.found.server.UUID)
 	if err != nil {
 		return err
 	} else if server == nil {
 		return fault.New(fault.Waiting, "the server has gone since it was listed")
-	} else if id := p.identity(); !id.Owns(server) {
+	} else if id := t.identity(); !id.Owns(server) {
 		return notOurs(id, server)
 	}
 	merged, changed := plan.applyTo(server.Tags)
 	if len(changed) == 0 {
 		return nil
 	}
-	if err := found.Project.SetServerTags(ctx, server, merged); err != nil {
+	if err := t.found.Project.SetServerTags(ctx, server, merged); err != nil {
 		return err
 	}
-	p.event(corev1.EventTypeNormal, "TagsRepaired", "Brought these tags of server %s in line: %s", server.Name, strings.Join(changed, ", "))
-	p.announce(ctx)
+	t.emit(ctx, events.Normal("TagsRepaired", "Brought these tags of server %s in line: %s",
+		server.Name, strings.Join(changed, ", ")))
 	return nil
 }
 
-func (p *pass) retagRootVolume(ctx context.Context, found *claim, plan tagPlan) error {
-	root := found.server.RootVolume().UUID
-	volumes, err := found.Project.Volumes.All(ctx)
+func (t tagging) retagRootVolume(ctx context.Context, plan tagPlan) error {
+	root := t.found.server.RootVolume().UUID
+	volumes, err := t.found.Project.Volumes.All(ctx)
 	if err != nil || volumes[root] != nil && plan.metBy(volumes[root].Tags) {
 		return err
 	}
-	if may, err := p.mayRetag(ctx, found.server); !may {
+	if may, err := t.mayRetag(ctx); !may {
 		return err
 	}
-	volume, err := found.Project.GetVolume(ctx, root)
+	volume, err := t.found.Project.GetVolume(ctx, root)
 	if fault.Is(err, fault.NotFound) {
 		return fault.New(fault.Waiting, "the volume is not ready yet")
 	} else if err != nil {
@@ -160,10 +161,10 @@ func (p *pass) retagRootVolume(ctx context.Context, found *claim, plan tagPlan) 
 	if len(changed) == 0 {
 		return nil
 	}
-	if err := found.Project.SetVolumeTags(ctx, root, merged); err != nil {
+	if err := t.found.Project.SetVolumeTags(ctx, root, merged); err != nil {
 		return err
 	}
-	p.event(corev1.EventTypeNormal, "RootVolumeTagged", "Brought these tags of the root volume in line: %s", strings.Join(changed, ", "))
-	p.announce(ctx)
+	t.emit(ctx, events.Normal("RootVolumeTagged", "Brought these tags of the root volume in line: %s",
+		strings.Join(changed, ", ")))
 	return nil
 }

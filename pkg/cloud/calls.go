@@ -37,7 +37,8 @@ func (p *Project) CreateServer(ctx context.Context, request ServerRequest) (*Ser
 // GetServer reads a server afresh. It returns nil without an error only on the API's own 404.
 func (p *Project) GetServer(ctx context.Context, uuid string) (*Server, error) {
 	server, err := fetch[Server](ctx, p, call{method: http.MethodGet, path: serverPath, ids: []string{uuid}})
-	if err = ignoreNotFound(err); err != nil {
+	err = ignoreNotFound(err)
+	if err != nil {
 		return nil, err
 	}
 	p.Servers.learn(uuid, server)

@@ -51,3 +51,10 @@ func NetworkOf(networks map[string]*Network, networkOrSubnet string) *Network {
 	}
 	return nil
 }
+
+// AtHand returns the cached collection, however old, at no cloud call. It is nil before the first list.
+func (c *Catalogue[T]) AtHand() map[string]*T {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.items
+}

@@ -1,6 +1,6 @@
 // Package cloud talks to the cloudscale.ch API and remembers what it saw. It knows nothing of Kubernetes.
 //
-// Every call has a deadline and draws on one rate budget per token. No call is ever repeated here: only
+// Every call has a deadline and draws on one rate limit per token. No call is ever repeated here: only
 // the caller knows whether that is safe. Every error has a class and a text that is free of secrets.
 package cloud
 
@@ -36,7 +36,7 @@ type Request struct {
 	Status   int
 	Outcome  Outcome
 	Duration time.Duration
-	// Delayed is how long the call waited for the token's rate budget.
+	// Delayed is how long the call waited for the token's rate limit.
 	Delayed time.Duration
 }
 
@@ -105,7 +105,7 @@ func (p *Project) do(ctx context.Context, c call) error {
 	if err := p.admit(ctx, c); err != nil {
 		return notSent(err)
 	}
-	delayed, err := p.budget.spend(ctx)
+	delayed, err := p.rateLimit.spend(ctx)
 	if err != nil {
 		return notSent(err)
 	}
@@ -116,7 +116,7 @@ func (p *Project) do(ctx context.Context, c call) error {
 		outcome = failure.Outcome
 	}
 	p.options.Observe(Request{Route: c.route(), Status: status, Outcome: outcome, Duration: time.Since(started), Delayed: delayed})
-	p.budget.learn(failure)
+	p.rateLimit.learn(failure)
 	p.learnAccess(c.method, failure)
 	if failure != nil {
 		return failure

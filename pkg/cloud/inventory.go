@@ -26,7 +26,7 @@ type Inventory struct {
 
 func newInventory(options Options, list func(context.Context) ([]*Server, error)) *Inventory {
 	inventory := &Inventory{mirror: newMirror(options, list), options: options, nudge: make(chan struct{}, 1)}
-	inventory.listed = inventory.announce
+	inventory.listed = inventory.notify
 	return inventory
 }
 
@@ -119,7 +119,7 @@ func (i *Inventory) noteChange() {
 	}
 }
 
-func (i *Inventory) announce(before, after map[string]*Server) {
+func (i *Inventory) notify(before, after map[string]*Server) {
 	var changed []*Server
 	for uuid, server := range after {
 		if old := before[uuid]; old == nil {

@@ -103,7 +103,8 @@ func (m *mirror[T]) refresh(ctx context.Context) {
 
 	m.mu.Lock()
 	var before, after map[string]*T
-	if m.failure = err; err != nil {
+	m.failure = err
+	if err != nil {
 		m.retryAt = m.clock.Now().Add(max(m.pauses.NextBackOff(), fault.Of(err).RetryAfter))
 	} else {
 		before, after = m.items, m.merge(listed, began)

@@ -91,7 +91,7 @@ type Project struct {
 	options             Options
 	token, fingerprint  string
 	http, singleUseHTTP *http.Client
-	budget              *budget
+	rateLimit           *rateLimit
 	// catalogues holds every Catalogue by its path.
 	catalogues sync.Map
 
@@ -111,7 +111,7 @@ func NewProject(token string, options Options) (*Project, error) {
 	digest := sha256.Sum256([]byte("machine-api-provider-cloudscale\x00" + token))
 	p := &Project{
 		options: options, token: token, fingerprint: hex.EncodeToString(digest[:6]),
-		http: newHTTPClient(true), singleUseHTTP: newHTTPClient(false), budget: newBudget(options),
+		http: newHTTPClient(true), singleUseHTTP: newHTTPClient(false), rateLimit: newRateLimit(options),
 	}
 	p.Servers = newInventory(options, func(ctx context.Context) ([]*Server, error) { return list[Server](ctx, p, "/v1/servers") })
 	p.Flavors = catalogueAt[Flavor](p, "/v1/flavors")
@@ -127,7 +127,7 @@ func NewProject(token string, options Options) (*Project, error) {
 func (p *Project) Fingerprint() string { return p.fingerprint }
 
 // Paused returns an error while the token sits out a pause that the API asked for.
-func (p *Project) Paused() error { return p.budget.paused() }
+func (p *Project) Paused() error { return p.rateLimit.paused() }
 
 // Access is what the API's latest answers say about a token.
 type Access struct {

@@ -1,109 +1,15 @@
-// Package fault holds the one set of error classes. A class picks the retry, the event reason, the
-// condition reason and the metric label. Every message is public: it reaches logs and Machine status.
+// Package fault holds the one set of error classes. A class picks the retry, the severity, the event, the
+// condition's reason and the metric label. Every message is public: it reaches logs and Machine status.
 package fault
 
 import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
-
-// Class names a cause. Its text is a metric label value, so it never changes.
-type Class string
-
-// The classes. docs/architecture.md says what each means to an operator.
-const (
-	InvalidSpec       Class = "invalid_spec"
-	UserData          Class = "user_data"
-	Credentials       Class = "credentials"
-	SecretMissing     Class = "secret_missing"
-	ProjectUnverified Class = "project_unverified"
-	Quota             Class = "quota"
-	Refused           Class = "refused"
-	Throttled         Class = "throttled"
-	CloudUnavailable  Class = "cloud_unavailable"
-	CreateUnknown     Class = "create_unknown"
-	GroupFull         Class = "group_full"
-	Ownership         Class = "ownership"
-	ControlPlane      Class = "control_plane"
-	ServerMissing     Class = "server_missing"
-	Breaker           Class = "breaker"
-	Frozen            Class = "frozen"
-	DryRun            Class = "dry_run"
-	TooLate           Class = "too_late"
-	NotFound          Class = "not_found"
-	Kubernetes        Class = "kubernetes"
-	Conflict          Class = "conflict"
-	Queued            Class = "queued"
-	Waiting           Class = "waiting"
-	VolumesAttached   Class = "volumes_attached"
-	LoadBalancer      Class = "load_balancer"
-)
-
-// Classes lists every class, so that their series can start at zero.
-func Classes() []Class {
-	return []Class{
-		InvalidSpec, UserData, Credentials, SecretMissing, ProjectUnverified, Quota, Refused, Throttled,
-		CloudUnavailable, CreateUnknown, GroupFull, Ownership, ControlPlane, ServerMissing, Breaker, Frozen,
-		DryRun, TooLate, NotFound, Kubernetes, Conflict, Queued, Waiting, VolumesAttached, LoadBalancer,
-	}
-}
-
-var eventReasons = map[Class]string{
-	UserData:         "UserDataInvalid",
-	Credentials:      "CredentialsUnusable",
-	Quota:            "QuotaExceeded",
-	Refused:          "CloudRefused",
-	Throttled:        "CloudThrottled",
-	CreateUnknown:    "CreateOutcomeUnknown",
-	Ownership:        "OwnershipConflict",
-	ControlPlane:     "ControlPlaneRefused",
-	Breaker:          "BreakerOpen",
-	Frozen:           "CloudWritesFrozen",
-	Kubernetes:       "KubernetesError",
-	NotFound:         "CloudObjectNotFound",
-	CloudUnavailable: "CloudUnavailable",
-}
-
-var classOfReason = func() map[string]Class {
-	classes := map[string]Class{}
-	for _, class := range Classes() {
-		classes[class.Reason()] = class
-	}
-	return classes
-}()
-
-// Reason is the class as a condition reason: InvalidSpec for invalid_spec.
-func (c Class) Reason() string {
-	var reason strings.Builder
-	for word := range strings.FieldsFuncSeq(string(c), func(r rune) bool { return r == '_' }) {
-		reason.WriteString(strings.ToUpper(word[:1]) + word[1:])
-	}
-	return reason.String()
-}
-
-// OfReason is the inverse of Reason. An unknown reason gives the empty class.
-func OfReason(reason string) Class { return classOfReason[reason] }
-
-// EventReason is the reason of the event that announces the class.
-func (c Class) EventReason() string {
-	if reason, ok := eventReasons[c]; ok {
-		return reason
-	}
-	return c.Reason()
-}
-
-// Routine reports whether the class is part of normal work and not a failure.
-func (c Class) Routine() bool {
-	return c == Conflict || c == Queued || c == Waiting || c == VolumesAttached
-}
-
-// Terminal reports whether a Machine without a server is failed for this class.
-func (c Class) Terminal() bool { return c == InvalidSpec || c == TooLate }
 
 // Error is a classified error.
 type Error struct {

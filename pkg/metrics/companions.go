@@ -4,8 +4,6 @@ import (
 	"context"
 
 	"github.com/prometheus/client_golang/prometheus"
-
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/controller/companions"
 )
 
 var (
@@ -17,15 +15,25 @@ var (
 	})
 )
 
+// CompanionHealth is the state of the companion controllers.
+type CompanionHealth struct {
+	// Applied is false while the Deployment cannot be brought in line with the OpenShift release.
+	Applied bool
+	// Available is false while it has no ready pod.
+	Available bool
+}
+
 type companionCollector struct {
 	// description is nil if the gate is off.
 	description *prometheus.Desc
 	namespace   string
-	health      func(context.Context) (companions.Health, bool)
+	health      func(context.Context) (CompanionHealth, bool)
 }
 
 // NewCompanions returns the collector of the process that keeps the companion controllers, which has no Fleet.
-func NewCompanions(gates Gates, namespace string, health func(context.Context) (companions.Health, bool)) prometheus.Collector {
+func NewCompanions(
+	gates Gates, namespace string, health func(context.Context) (CompanionHealth, bool),
+) prometheus.Collector {
 	collector := &companionCollector{namespace: namespace, health: health}
 	if d := companionsHealthy; gates.serve(d) {
 		collector.description = prometheus.NewDesc(d.Name, d.servedHelp(), d.Labels, nil)

@@ -106,10 +106,12 @@ func (f *Fleet) Collect(out chan<- prometheus.Metric) {
 }
 
 func (f *Fleet) measure(s *scrape) (err error) {
-	if s.machines, err = machines.List(s.ctx, s.cache, ""); err != nil {
+	s.machines, err = machines.List(s.ctx, s.cache, "")
+	if err != nil {
 		return err
 	}
-	if s.sets, err = machines.ListSets(s.ctx, s.cache, ""); err != nil {
+	s.sets, err = machines.ListSets(s.ctx, s.cache, "")
+	if err != nil {
 		return err
 	}
 	measureMachines(s)

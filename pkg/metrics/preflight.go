@@ -1,7 +1,9 @@
 package metrics
 
 import (
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/controller/preflight"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
 )
 
 var (
@@ -17,8 +19,14 @@ var (
 	})
 )
 
+// PreflightResult is the latest verdict on one set. It passed if there are no findings.
+type PreflightResult struct {
+	Set      types.NamespacedName
+	Findings speccheck.Findings
+}
+
 // WatchPreflight reports the latest results.
-func (r *Recorder) WatchPreflight(results func() []preflight.Result) {
+func (r *Recorder) WatchPreflight(results func() []PreflightResult) {
 	r.addGauges(func(s *scrape) {
 		for _, result := range results() {
 			s.add(preflightPassed, oneIf(len(result.Findings) == 0), result.Set.Namespace, result.Set.Name)

@@ -97,7 +97,8 @@ func (h *history) answerFailures(a *Answers) {
 	for s, prefix := range map[*signal]string{scaleFailures: "", autoscalerSkips: "autoscaler ", autoscalerFailures: "autoscaler "} {
 		// The autoscaler skips a scale-down whenever the cluster is at its minimum, which is as it should be.
 		only := map[*signal]where{autoscalerSkips: up}[s]
-		if a.FailedTries = a.FailedTries.plus(h.sum(s, only).total()); a.FailedTries.Known() && a.FailedTriesByCause == nil {
+		a.FailedTries = a.FailedTries.plus(h.sum(s, only).total())
+		if a.FailedTries.Known() && a.FailedTriesByCause == nil {
 			a.FailedTriesByCause = map[string]Figure{}
 		}
 		for _, cause := range h.groups(s, only, "reason") {
@@ -137,7 +138,8 @@ func (h *history) answerSavings(a *Answers, prices Prices) {
 		shrank, previous = shrank || vcpus < previous, vcpus.or(previous)
 	}
 	measure := func(means, peaks *signal) (peak, used, saved Figure) {
-		if peak = h.sum(peaks, nil).peak(); !(peak > 0) {
+		peak = h.sum(peaks, nil).peak()
+		if !(peak > 0) {
 			return noData, noData, noData // The inventory's metrics may be switched off.
 		}
 		mean := h.sum(means, nil)

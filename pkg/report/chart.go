@@ -107,7 +107,8 @@ func (g grid) barChart(title, class string, above, below series) chart {
 	for i := range c.Bars {
 		b := &c.Bars[i]
 		b.Height, b.Width = round(max(b.Height/float64(tallest)*room, leastHeight)), round(b.Width*0.8)
-		if b.Y = c.Baseline; !b.Down {
+		b.Y = c.Baseline
+		if !b.Down {
 			b.Y = round(c.Baseline - b.Height)
 		}
 	}

@@ -71,7 +71,8 @@ func (r *reader) readCounter(ctx context.Context, s *signal) (err error) {
 	if _, err := r.readScrapes(ctx, s.evidenceMetric()); err != nil {
 		return err
 	}
-	if c.targets, err = r.readScrapes(ctx, s.target); err != nil {
+	c.targets, err = r.readScrapes(ctx, s.target)
+	if err != nil {
 		return err
 	}
 	matrix, err := r.overRange(ctx, fmt.Sprintf("last_over_time(%s[$STEP]) > 0", selector(s.metric, s.matcher)), 0)

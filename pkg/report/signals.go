@@ -33,7 +33,8 @@ type signal struct {
 	// metric and matcher select a counter, which is added up by these labels.
 	metric, matcher string
 	by              []string
-	// target is of the counter's process. While evidence exists, the lack of the counter means zero; the default is target.
+	// target is of the counter's process. While evidence exists, the lack of the counter means zero; the default
+	// is target.
 	target, evidence string
 }
 
@@ -107,7 +108,8 @@ func (s *signal) evidenceMetric() string { return cmp.Or(s.evidence, s.target) }
 func equals(label, value string) string { return fmt.Sprintf("%s=%q", label, value) }
 
 func selector(metric string, matchers ...string) string {
-	if matchers = slices.DeleteFunc(slices.Clone(matchers), func(matcher string) bool { return matcher == "" }); len(matchers) == 0 {
+	matchers = slices.DeleteFunc(slices.Clone(matchers), func(matcher string) bool { return matcher == "" })
+	if len(matchers) == 0 {
 		return metric
 	}
 	return metric + "{" + strings.Join(matchers, ", ") + "}"

@@ -58,7 +58,7 @@ func withArchitecture(list string) string {
 		case isPair:
 			entries[key] = key + "=" + strings.TrimSpace(value)
 		case key != "" && entries[key] == "":
-			entries[key] = key // The autoscaler passes over it, but it is not ours to drop.
+			entries[key] = key // The autoscaler skips it, but it is not ours to drop.
 		}
 	}
 	return strings.Join(slices.Sorted(maps.Values(entries)), ",")

@@ -9,29 +9,43 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/status"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
-// Annotator keeps the capacity annotations of MachineSets in step with their flavor.
-type Annotator struct {
+// Options are the controller's parts. All are required.
+type Options struct {
 	Client   client.Client
 	Projects *projects.Registry
 	// RetryInterval is the pause after a set's flavor could not be found.
 	RetryInterval time.Duration
 }
 
+// Controller keeps the capacity annotations of MachineSets in step with their flavor.
+type Controller struct{ options Options }
+
+// NewController returns the controller.
+func NewController(options Options) *Controller { return &Controller{options: options} }
+
+// AddTo has the manager run the controller.
+func (c *Controller) AddTo(mgr manager.Manager) error {
+	return builder.ControllerManagedBy(mgr).Named("machineset-capacity").For(&machinev1.MachineSet{}).Complete(c)
+}
+
 // Reconcile leaves a set as it is while its flavor is unknown. Saying why is the preflight's job.
-func (a *Annotator) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	var set machinev1.MachineSet
-	if err := a.Client.Get(ctx, request.NamespacedName, &set); err != nil {
+	if err := c.options.Client.Get(ctx, request.NamespacedName, &set); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	machine := machines.FromTemplate(&set)
@@ -39,27 +53,27 @@ func (a *Annotator) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if speccheck.Exempt(&set) != "" || !spec.Sound("flavor") {
 		return reconcile.Result{}, nil
 	}
-	flavor, err := a.flavor(ctx, machine, spec.Spec.Flavor)
+	flavor, err := c.flavor(ctx, machine, spec.Spec.Flavor)
 	if err != nil {
 		log.FromContext(ctx).V(2).Info("The MachineSet's capacity is unknown", "error", err)
-		return reconcile.Result{RequeueAfter: a.RetryInterval}, nil
+		return reconcile.Result{RequeueAfter: c.options.RetryInterval}, nil
 	}
 	annotations := annotate(set.Annotations, flavor, spec)
 	if maps.Equal(annotations, set.Annotations) {
 		return reconcile.Result{}, nil
 	}
-	// The lock keeps a label that someone adds at this moment. Their write brings the next pass.
-	patch := client.MergeFromWithOptions(set.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	// The lock keeps a label that someone adds at this moment. Their write brings the next reconcile.
+	patch := status.Locked(set.DeepCopy())
 	set.Annotations = annotations
-	if err := a.Client.Patch(ctx, &set, patch); !apierrors.IsConflict(err) {
+	if err := c.options.Client.Patch(ctx, &set, patch); !apierrors.IsConflict(err) {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	return reconcile.Result{}, nil
 }
 
-// flavor never asks for a fresh list: the preflight does, once, for a flavor that the one at hand lacks.
-func (a *Annotator) flavor(ctx context.Context, machine *machinev1.Machine, slug string) (*cloud.Flavor, error) {
-	entry, err := a.Projects.ForMachine(ctx, machine)
+// flavor never asks for a fresh list: the preflight does, once, for a flavor that the cached one lacks.
+func (c *Controller) flavor(ctx context.Context, machine *machinev1.Machine, slug string) (*cloud.Flavor, error) {
+	entry, err := c.options.Projects.ForMachine(ctx, machine)
 	if err != nil {
 		return nil, err
 	}

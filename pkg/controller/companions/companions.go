@@ -6,17 +6,22 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
 
-// The three objects that the keeper reads.
+// The three objects that the controller reads.
 const (
 	// DeploymentName is ours, under the name that APPUiO's provider gave it.
 	DeploymentName = "appuio-machine-api-controllers"
@@ -29,15 +34,28 @@ const (
 // fieldManager is that of APPUiO's provider. Under another, a swap or a rollback would end in a conflict.
 const fieldManager = client.FieldOwner("upstream-deployment-controller")
 
-// Keeper keeps the Deployment of one namespace.
-type Keeper struct {
+// Options are the controller's parts. All are required.
+type Options struct {
 	Namespace string
 	// Client sees our Deployment and the ConfigMap, and Stock the operator's Deployment.
 	Client client.Client
-	Stock  client.Reader
+	Stock  cache.Cache
 	Events record.EventRecorder
+	// RetryInterval is the longest pause after a failure.
+	RetryInterval time.Duration
+}
 
-	last atomic.Pointer[outcome]
+// Controller keeps the Deployment of one namespace.
+type Controller struct {
+	options Options
+	stock   client.Reader
+	events  *events.Recorder
+	last    atomic.Pointer[outcome]
+}
+
+// NewController returns the controller.
+func NewController(options Options) *Controller {
+	return &Controller{options: options, stock: options.Stock, events: events.NewRecorder(options.Events)}
 }
 
 type outcome struct {
@@ -46,60 +64,60 @@ type outcome struct {
 }
 
 // Health is the state of the companion controllers.
-type Health struct {
-	// Applied is false while the Deployment cannot be brought in line with the OpenShift release.
-	Applied bool
-	// Available is false while it has no ready pod.
-	Available bool
-}
+type Health = metrics.CompanionHealth
 
-// Health reads the cache. There is none to report before the first pass, or while the operator runs the controllers.
-func (k *Keeper) Health(ctx context.Context) (health Health, known bool) {
-	last := k.last.Load()
+// Health reads the cache. There is none to report before the first reconcile, or while the operator runs the
+// controllers.
+func (c *Controller) Health(ctx context.Context) (health Health, known bool) {
+	last := c.last.Load()
 	if last == nil || last.standingBack {
 		return health, false
 	}
 	var ours appsv1.Deployment
-	err := k.Client.Get(ctx, k.key(DeploymentName), &ours)
+	err := c.options.Client.Get(ctx, c.key(DeploymentName), &ours)
 	return Health{Applied: last.applied, Available: ours.Status.AvailableReplicas > 0}, client.IgnoreNotFound(err) == nil
 }
 
 // Reconcile looks at all three objects, whichever of them changed.
-func (k *Keeper) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	var (
-		configMap corev1.ConfigMap
-		now       outcome
-	)
-	err := k.Stock.Get(ctx, k.key(StockDeploymentName), &appsv1.Deployment{})
-	if err == nil {
-		err = k.standBack(ctx)
-		now.standingBack = err == nil
-	} else if apierrors.IsNotFound(err) {
-		if err = k.Client.Get(ctx, k.key(ImagesName), &configMap); err == nil {
-			err = k.apply(ctx, &configMap)
-			now.applied = err == nil
-		} else if apierrors.IsNotFound(err) {
-			log.FromContext(ctx).Info("Waiting for OpenShift to publish its images", "configMap", ImagesName)
-			err = nil
-		}
-	}
+func (c *Controller) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	var images corev1.ConfigMap
+	now, err := c.sync(ctx, &images)
 	if err != nil {
-		now.failure = err.Error()
+		now = outcome{failure: err.Error()}
 	}
-	if before := k.last.Swap(&now); err != nil && configMap.Name != "" && (before == nil || before.failure != now.failure) {
-		k.Events.Event(&configMap, corev1.EventTypeWarning, "CompanionsNotApplied", now.failure)
+	before := c.last.Swap(&now)
+	if err != nil && images.Name != "" && (before == nil || before.failure != now.failure) {
+		c.events.Emit(ctx, &images, events.Warning("CompanionsNotApplied", "%s", now.failure))
 	}
 	return reconcile.Result{}, err
 }
 
+// sync fills images if it gets as far as reading them.
+func (c *Controller) sync(ctx context.Context, images *corev1.ConfigMap) (outcome, error) {
+	switch err := c.stock.Get(ctx, c.key(StockDeploymentName), &appsv1.Deployment{}); {
+	case err == nil:
+		return outcome{standingBack: true}, c.standBack(ctx)
+	case !apierrors.IsNotFound(err):
+		return outcome{}, err
+	}
+	switch err := c.options.Client.Get(ctx, c.key(ImagesName), images); {
+	case apierrors.IsNotFound(err):
+		log.FromContext(ctx).Info("Waiting for OpenShift to publish its images", "configMap", ImagesName)
+		return outcome{}, nil
+	case err != nil:
+		return outcome{}, err
+	}
+	return outcome{applied: true}, c.apply(ctx, images)
+}
+
 // apply does not force: whoever scaled or edited the Deployment by hand may be in the middle of an incident.
-func (k *Keeper) apply(ctx context.Context, configMap *corev1.ConfigMap) error {
+func (c *Controller) apply(ctx context.Context, configMap *corev1.ConfigMap) error {
 	images, err := imagesOf(configMap)
 	if err != nil {
 		return err
 	}
 	// Only a dry run finds nothing, as it answers with what exists.
-	switch err := client.IgnoreNotFound(k.Client.Apply(ctx, deployment(configMap, images), fieldManager)); {
+	switch err := client.IgnoreNotFound(c.options.Client.Apply(ctx, deployment(configMap, images), fieldManager)); {
 	case apierrors.IsConflict(err):
 		return fmt.Errorf("Deployment %s was changed by hand and no longer follows OpenShift upgrades; delete it to have it made anew: %w", DeploymentName, err)
 	case err != nil:
@@ -109,21 +127,21 @@ func (k *Keeper) apply(ctx context.Context, configMap *corev1.ConfigMap) error {
 }
 
 // standBack removes our Deployment, whose pod would otherwise contend with the operator's for its Leases and Services.
-func (k *Keeper) standBack(ctx context.Context) error {
+func (c *Controller) standBack(ctx context.Context) error {
 	log := log.FromContext(ctx).WithValues("stock", StockDeploymentName)
 	var ours appsv1.Deployment
-	if err := k.Client.Get(ctx, k.key(DeploymentName), &ours); err != nil || ours.DeletionTimestamp != nil {
+	if err := c.options.Client.Get(ctx, c.key(DeploymentName), &ours); err != nil || ours.DeletionTimestamp != nil {
 		log.Info("OpenShift runs the companion controllers itself")
 		return client.IgnoreNotFound(err)
 	}
-	if err := k.Client.Delete(ctx, &ours, client.Preconditions{UID: &ours.UID}); err != nil {
+	if err := c.options.Client.Delete(ctx, &ours, client.Preconditions{UID: &ours.UID}); err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("removing Deployment %s: %w", DeploymentName, err))
 	}
-	log.Info("Removing our companion controllers, as OpenShift now runs its own")
-	k.Events.Event(&ours, corev1.EventTypeNormal, "CompanionsRemoved", "Removed, as OpenShift now runs Deployment "+StockDeploymentName)
+	c.events.Emit(ctx, &ours,
+		events.Normal("CompanionsRemoved", "Removed, as OpenShift now runs Deployment %s", StockDeploymentName))
 	return nil
 }
 
-func (k *Keeper) key(name string) client.ObjectKey {
-	return client.ObjectKey{Namespace: k.Namespace, Name: name}
+func (c *Controller) key(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: c.options.Namespace, Name: name}
 }

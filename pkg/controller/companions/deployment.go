@@ -51,11 +51,11 @@ func pod(images images) *coreapply.PodSpecApplyConfiguration {
 			tolerateBriefly(corev1.TaintNodeNotReady),
 			tolerateBriefly(corev1.TaintNodeUnreachable)).
 		WithContainers(
-			withProbes(9441, controller("machineset-controller", "/machineset-controller", images).
+			withProbes(9441, controllerContainer("machineset-controller", "/machineset-controller", images).
 				WithPorts(port("webhook-server", 8443)).
 				WithVolumeMounts(mount(webhookVolume, "/etc/machine-api-operator/tls").WithReadOnly(true))),
-			controller("nodelink-controller", "/nodelink-controller", images),
-			withProbes(9442, controller("machine-healthcheck-controller", "/machine-healthcheck", images)),
+			controllerContainer("nodelink-controller", "/nodelink-controller", images),
+			withProbes(9442, controllerContainer("machine-healthcheck-controller", "/machine-healthcheck", images)),
 			metricsProxy("machineset-mtrc", 8442, 8082, images),
 			metricsProxy("mhc-mtrc", 8444, 8083, images)).
 		WithVolumes(
@@ -73,7 +73,7 @@ func container(name, image string) *coreapply.ContainerApplyConfiguration {
 		}))
 }
 
-func controller(name, command string, images images) *coreapply.ContainerApplyConfiguration {
+func controllerContainer(name, command string, images images) *coreapply.ContainerApplyConfiguration {
 	return container(name, images.Controllers).WithCommand(command).WithArgs(
 		"--logtostderr=true", "--v=3", "--leader-elect=true", "--leader-elect-lease-duration=120s", "--namespace=openshift-machine-api")
 }

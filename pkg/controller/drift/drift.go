@@ -14,17 +14,19 @@ import (
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/record"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controlplane"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machinesets"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/specdiff"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/status"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
 
@@ -38,36 +40,39 @@ type Options struct {
 	Events   record.EventRecorder
 	Projects *projects.Registry
 	Guard    *controlplane.Guard
-	// Interval is the pause between passes, as a change to a server causes no event.
+	// Interval is the pause between reconciles, as a change to a server causes no event.
 	Interval time.Duration
 }
 
-// Controller makes one pass for each MachineSet, and one for each namespace's Machines without a set.
+// Controller reconciles each MachineSet, and as one more each namespace's Machines without a set.
 type Controller struct {
-	options    Options
-	conditions *machinesets.Conditions
-	board      machinesets.Board[metrics.SetDrift]
+	options   Options
+	events    *events.Recorder
+	condition *status.Condition
+	board     machinesets.Board[metrics.SetDrift]
 }
 
-// Add adds the controller to the manager.
-func Add(mgr manager.Manager, options Options) (*Controller, error) {
-	c := &Controller{options: options, conditions: machinesets.NewConditions(options.Client, drifted)}
-	return c, builder.ControllerManagedBy(mgr).Named("drift").
-		Watches(&machinev1.MachineSet{}, machinesets.Debounced(c.debounce(), func(_ context.Context, set client.Object) (string, bool) {
-			return set.GetName(), true
-		})).
-		Watches(&machinev1.Machine{}, machinesets.Debounced(c.debounce(), func(_ context.Context, machine client.Object) (string, bool) {
-			return machinesets.Of(machine), true
-		})).
-		Complete(reconcile.Func(c.reconcile))
+// NewController returns the controller.
+func NewController(options Options) *Controller {
+	return &Controller{
+		options: options, events: events.NewRecorder(options.Events),
+		condition: status.NewCondition(options.Client, drifted),
+	}
 }
 
-func (c *Controller) debounce() time.Duration { return c.options.Interval / 3 }
+// AddTo has the manager run the controller.
+func (c *Controller) AddTo(mgr manager.Manager) error {
+	debounce := timing.Of(timing.Intervals{Inventory: c.options.Interval}).DriftDebounce
+	everySet := func(client.Object) bool { return true }
+	everyMachine := func(context.Context, client.Object) bool { return true }
+	return machinesets.Watch(mgr, debounce, everySet, everyMachine).Named("drift").Complete(c)
+}
 
-// Sets returns what the latest passes found.
+// Sets returns what the latest reconciles found.
 func (c *Controller) Sets() []metrics.SetDrift { return c.board.All() }
 
-func (c *Controller) reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+// Reconcile compares one set with its Machines and their servers.
+func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	began, key := time.Now(), request.NamespacedName
 	set, err := machinesets.Get(ctx, c.options.Client, key)
 	if err != nil {
@@ -103,7 +108,7 @@ func (c *Controller) reconcile(ctx context.Context, request reconcile.Request) (
 		}
 	}
 	if err != nil {
-		// The next pass tries again. A backoff would let the metrics go stale as well.
+		// The next reconcile tries again. A backoff would let the metrics go stale as well.
 		log.FromContext(ctx).Error(err, "Drift could not be recorded")
 	}
 	return reconcile.Result{RequeueAfter: c.options.Interval}, nil
@@ -111,8 +116,10 @@ func (c *Controller) reconcile(ctx context.Context, request reconcile.Request) (
 
 // wanted returns the condition to store, or nil to leave the object alone. Without the cloud's lists,
 // as just after a start, known drift is neither cleared nor reworded.
-func (c *Controller) wanted(object client.Object, reports []specdiff.Report, message string, complete bool) *machinev1.Condition {
-	stored := c.conditions.Of(object)
+func (c *Controller) wanted(
+	object client.Object, reports []specdiff.Report, message string, complete bool,
+) *machinev1.Condition {
+	stored := c.condition.Of(object)
 	switch {
 	case !complete && stored != nil && stored.Status == corev1.ConditionTrue, len(reports) == 0 && stored == nil:
 		return nil
@@ -158,31 +165,32 @@ func (c *Controller) showOnMachine(ctx context.Context, began time.Time, finding
 	machine := finding.Machine
 	wanted := c.wanted(machine, reports, "Differs in "+finding.Drift.String(), finding.Complete)
 	// A write in the middle of a create would make the actuator's own fail.
-	if wanted == nil || !c.conditions.Due(machine, wanted) || !machines.Provisioned(machine) {
+	if wanted == nil || !c.condition.Due(machine, wanted) || !machines.Provisioned(machine) {
 		return nil
 	}
 	if sign, err := c.options.Guard.Confirm(ctx, began, machine, finding.Server); sign != "" || err != nil {
 		return err
 	}
 	// One edit of a template outdates every Machine, which the set's one event tells well enough.
-	ownNews := wanted.Status == corev1.ConditionFalse || slices.ContainsFunc(finding.Drift, func(d specdiff.Difference) bool { return d.ServerDiffers })
+	ownNews := wanted.Status == corev1.ConditionFalse ||
+		slices.ContainsFunc(finding.Drift, func(d specdiff.Difference) bool { return d.ServerDiffers })
 	return c.store(ctx, machine, wanted, ownNews)
 }
 
-func (c *Controller) store(ctx context.Context, object client.Object, wanted *machinev1.Condition, announce bool) error {
+func (c *Controller) store(ctx context.Context, object client.Object, wanted *machinev1.Condition, emit bool) error {
 	if wanted == nil {
 		return nil
 	}
-	stored, err := c.conditions.Store(ctx, object, wanted)
-	if machinesets.Overtaken(err) {
-		return nil // The change that overtook the write starts another pass.
+	stored, err := c.condition.Store(ctx, object, wanted)
+	if status.Overtaken(err) {
+		return nil // The change that overtook the write starts another reconcile.
 	}
-	if before := c.conditions.Of(object); stored && announce && (before == nil || before.Reason != wanted.Reason) {
+	if before := c.condition.Of(object); stored && emit && (before == nil || before.Reason != wanted.Reason) {
 		reason := "Drifted"
 		if wanted.Status == corev1.ConditionFalse {
 			reason = "DriftEnded"
 		}
-		c.options.Events.Event(object, corev1.EventTypeNormal, reason, wanted.Message)
+		c.events.Emit(ctx, object, events.Normal(reason, "%s", wanted.Message))
 	}
 	return err
 }

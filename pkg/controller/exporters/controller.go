@@ -13,14 +13,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/record"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machinesets"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/secrets"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/status"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
 
@@ -34,16 +36,18 @@ type Options struct {
 	// Client has no cache, so that a cluster in which no set opts in pays nothing, and a CRD may come and go.
 	Client client.Client
 	Events record.EventRecorder
-	// Interval is the pause between passes, in which changes by others are undone.
+	// Interval is the pause between reconciles, in which changes by others are undone.
 	Interval time.Duration
 	DryRun   bool
 }
 
 // Controller has one worker.
 type Controller struct {
-	options    Options
-	conditions *machinesets.Conditions
-	board      machinesets.Board[metrics.HostExporter]
+	options   Options
+	durations timing.Durations
+	events    *events.Recorder
+	condition *status.Condition
+	board     machinesets.Board[metrics.HostExporter]
 	// shown holds what a dry run last showed for each set, which it then does not repeat.
 	shown map[client.ObjectKey]shown
 }
@@ -53,24 +57,30 @@ type shown struct {
 	err  error
 }
 
-// Add adds the controller to the manager.
-func Add(mgr manager.Manager, options Options) (*Controller, error) {
-	c := &Controller{options: options, conditions: machinesets.NewConditions(options.Client, conditionType), shown: map[client.ObjectKey]shown{}}
-	debounce := options.Interval / 10
-	return c, builder.ControllerManagedBy(mgr).Named("host-exporters").
-		Watches(&machinev1.MachineSet{}, machinesets.Debounced(debounce, func(_ context.Context, set client.Object) (string, bool) {
-			return set.GetName(), feature.Mentioned(set) || c.conditions.Of(set) != nil
-		})).
-		Watches(&machinev1.Machine{}, machinesets.Debounced(debounce, func(ctx context.Context, machine client.Object) (string, bool) {
-			return machinesets.Of(machine), feature.MentionedBySetOf(ctx, options.Cache, machine)
-		})).
-		Complete(reconcile.Func(c.reconcile))
+// NewController returns the controller.
+func NewController(options Options) *Controller {
+	return &Controller{
+		options: options, durations: timing.Of(timing.Intervals{Inventory: options.Interval}),
+		events: events.NewRecorder(options.Events), condition: status.NewCondition(options.Client, conditionType),
+		shown: map[client.ObjectKey]shown{},
+	}
+}
+
+// AddTo has the manager run the controller.
+func (c *Controller) AddTo(mgr manager.Manager) error {
+	wantsSet := func(set client.Object) bool { return feature.Mentioned(set) || c.condition.Of(set) != nil }
+	wantsMachine := func(ctx context.Context, machine client.Object) bool {
+		return feature.MentionedBySetOf(ctx, c.options.Cache, machine)
+	}
+	return machinesets.Watch(mgr, c.durations.ExporterDebounce, wantsSet, wantsMachine).
+		Named("host-exporters").Complete(c)
 }
 
 // Sets returns where the scraping of each set stands.
 func (c *Controller) Sets() []metrics.HostExporter { return c.board.All() }
 
-func (c *Controller) reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+// Reconcile brings one set's Service, endpoints and ServiceMonitor in step.
+func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
 	set, err := machinesets.Get(ctx, c.options.Cache, key)
 	if err != nil {
@@ -95,26 +105,26 @@ func (c *Controller) reconcile(ctx context.Context, request reconcile.Request) (
 		condition = problem("Invalid", "Nothing is changed: %v", invalid)
 	} else {
 		err = c.onceInDryRun(key, fmt.Sprint(wanted, targets), func() error { return c.sync(ctx, set, wanted, targets) })
-		if machinesets.Overtaken(err) || apierrors.IsAlreadyExists(err) {
-			return reconcile.Result{RequeueAfter: c.options.Interval / 10}, nil
+		if status.Overtaken(err) || apierrors.IsAlreadyExists(err) {
+			return reconcile.Result{RequeueAfter: c.durations.ExporterDebounce}, nil
 		}
 		condition = c.judge(ctx, key, wanted, unreachable, err)
 	}
 	c.board.Post(key, metrics.HostExporter{Namespace: key.Namespace, Set: key.Name, State: condition.Reason, Targets: len(targets)})
 
-	stored, err := c.conditions.Store(ctx, set, condition)
+	stored, err := c.condition.Store(ctx, set, condition)
 	switch {
-	case err != nil && !machinesets.Overtaken(err):
+	case err != nil && !status.Overtaken(err):
 		return reconcile.Result{}, err
 	case stored && condition.Status == corev1.ConditionTrue:
-		c.options.Events.Event(set, corev1.EventTypeNormal, "HostExporterPublished", condition.Message)
+		c.events.Emit(ctx, set, events.Normal("HostExporterPublished", "%s", condition.Message))
 	case stored:
-		c.options.Events.Event(set, corev1.EventTypeWarning, "HostExporter"+condition.Reason, condition.Message)
+		c.events.Emit(ctx, set, events.Warning("HostExporter"+condition.Reason, "%s", condition.Message))
 	}
 	return reconcile.Result{RequeueAfter: c.options.Interval}, nil
 }
 
-// onceInDryRun keeps a dry run, whose writes never take, from showing the same ones in every pass.
+// onceInDryRun keeps a dry run, whose writes never take, from showing the same ones in every reconcile.
 func (c *Controller) onceInDryRun(set client.ObjectKey, goal string, write func() error) error {
 	if !c.options.DryRun {
 		return write()
@@ -156,12 +166,13 @@ func (c *Controller) optOut(ctx context.Context, key client.ObjectKey, set *mach
 	if err := c.onceInDryRun(key, "removed", func() error { return c.removeAll(ctx, key) }); err != nil || set == nil {
 		return err
 	}
-	stored, err := c.conditions.Store(ctx, set, nil)
+	stored, err := c.condition.Store(ctx, set, nil)
 	if stored {
-		c.options.Events.Event(set, corev1.EventTypeNormal, "HostExporterRemoved", "Removed all that the provider had made to have the hosts scraped")
+		c.events.Emit(ctx, set,
+			events.Normal("HostExporterRemoved", "Removed all that the provider had made to have the hosts scraped"))
 	}
-	if machinesets.Overtaken(err) {
-		return nil // The change that overtook the write starts another pass.
+	if status.Overtaken(err) {
+		return nil // The change that overtook the write starts another reconcile.
 	}
 	return err
 }

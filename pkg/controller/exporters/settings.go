@@ -56,7 +56,8 @@ func settingsOf(set *machinev1.MachineSet) (settings, error) {
 		serverName: name(serverNameAnnotation, "a host name in lower case"),
 	}
 	if path, given := annotations.Text(pathAnnotation); given {
-		if s.path = path; !strings.HasPrefix(path, "/") || strings.ContainsAny(path, "?# \t\r\n") {
+		s.path = path
+		if !strings.HasPrefix(path, "/") || strings.ContainsAny(path, "?# \t\r\n") {
 			annotations.Reject(pathAnnotation, "must be a path such as /metrics, without a query, not %q", path)
 		}
 	}

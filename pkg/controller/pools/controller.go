@@ -6,13 +6,12 @@
 package pools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 	corev1 "k8s.io/api/core/v1"
@@ -31,16 +30,16 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controlplane"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/retry"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/safety"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/status"
 )
 
 const (
 	workers = 8
 	// byNode indexes the Machines that have to do with pools.
 	byNode = "pools.node"
-	// remembered is far above the number of requests and warnings that matter at one time.
+	// remembered is far above the number of requests that matter at one time.
 	remembered = 1024
 	// dryRunPause keeps a dry run from repeating what it would do.
 	dryRunPause = 10 * time.Minute
@@ -65,7 +64,7 @@ type Options struct {
 	Switches *safety.Switches
 	Observer Observer
 
-	// CheckInterval is the pause between looks at a Machine that needs nothing.
+	// CheckInterval is the pause between checks of a Machine that needs nothing.
 	CheckInterval time.Duration
 	// RetryInterval is the longest pause after a failure.
 	RetryInterval time.Duration
@@ -76,34 +75,27 @@ type Options struct {
 // Controller adds and removes members.
 type Controller struct {
 	membership
-	prover   *projects.Prover
-	services *serviceClaims
-
-	mu    sync.Mutex
-	holds map[types.NamespacedName]*hold
+	prover    *projects.Prover
+	services  *serviceClaims
+	condition *status.Condition
+	backoff   *retry.Backoff[retryInputs]
 }
 
-// hold is the pause after a failure. A pass writes to its Machine, and the event of that write must not start the next.
-type hold struct {
-	circumstances circumstances
-	failure       error
-	until         time.Time
-	pauses        *backoff.ExponentialBackOff
+// retryInputs are what may fix a failure by changing. The generation will not do: our own hook raises it.
+type retryInputs struct {
+	uid                       types.UID
+	spec                      string
+	deleting, leaving, frozen bool
 }
 
-// circumstances are what ends a hold early.
-type circumstances struct {
-	uid             types.UID
-	generation      int64
-	leaving, frozen bool
-}
-
-// New returns a controller.
-func New(options Options) *Controller {
+// NewController returns the controller.
+func NewController(options Options) *Controller {
+	m := newMembership(options)
 	return &Controller{
-		membership: newMembership(options), prover: projects.NewProver(options.Client, options.Clock, options.RetryInterval/60),
-		services: &serviceClaims{live: options.Live, clock: options.Clock, reuseFor: options.RetryInterval / 2},
-		holds:    map[types.NamespacedName]*hold{},
+		membership: m, prover: projects.NewProver(options.Client, options.Clock, m.durations.EvidenceMaxAge),
+		services:  &serviceClaims{live: options.Live, clock: options.Clock, reuseFor: m.durations.ServicesMaxAge},
+		condition: status.NewCondition(options.Client, machines.PoolsJoined),
+		backoff:   retry.NewBackoff[retryInputs](options.Clock, m.durations),
 	}
 }
 
@@ -125,7 +117,7 @@ func (c *Controller) AddTo(mgr manager.Manager) error {
 			return ok && concerned(machine)
 		}))).
 		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(c.machinesOfNode)).
-		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(c.heldMachines)).
+		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(c.concernedMachines)).
 		Complete(c)
 }
 
@@ -152,13 +144,17 @@ func (c *Controller) machinesOfNode(ctx context.Context, node client.Object) []r
 	return requests
 }
 
-// heldMachines lets work go on as soon as a freeze is lifted.
-func (c *Controller) heldMachines(context.Context, client.Object) []reconcile.Request {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+// concernedMachines lets work go on as soon as a freeze is lifted.
+func (c *Controller) concernedMachines(ctx context.Context, _ client.Object) []reconcile.Request {
+	fleet, err := machines.List(ctx, c.options.Client, "")
+	if err != nil {
+		log.FromContext(ctx).V(2).Info("The Machines are left to their next regular check", "error", err)
+	}
 	var requests []reconcile.Request
-	for key := range c.holds {
-		requests = append(requests, reconcile.Request{NamespacedName: key})
+	for i := range fleet {
+		if concerned(&fleet[i]) {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&fleet[i])})
+		}
 	}
 	return requests
 }
@@ -167,65 +163,19 @@ func (c *Controller) heldMachines(context.Context, client.Object) []reconcile.Re
 func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key, machine := request.NamespacedName, &machinev1.Machine{}
 	if err := c.options.Client.Get(ctx, key, machine); err != nil || !concerned(machine) {
-		c.release(key)
+		c.backoff.Forget(key)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	if machine.Status.NodeRef == nil && !involved(machine) {
 		return reconcile.Result{}, nil
 	}
-	p := c.begin(ctx, machine)
-	if h, holds := c.held(key, p.circumstances()); holds {
-		// Upstream replaces all conditions without a lock, which can drop ours.
-		if !fault.Is(h.failure, fault.DryRun) && machine.Generation == h.circumstances.generation {
-			_ = p.saveCondition(ctx, h.failure) // The next event or pass tries again.
-		}
-		left := max(h.until.Sub(c.options.Clock.Now()), time.Millisecond)
-		return reconcile.Result{RequeueAfter: left}, nil
-	}
-	switch err := p.run(ctx); {
-	case err == nil:
-		c.release(key)
+	p := c.newScope(ctx, machine)
+	result := c.backoff.Do(key, p.retryInputs(), func() error { return p.run(ctx) })
+	// A failure outranks a conflict over showing it, or it would be tried again without a pause.
+	err := cmp.Or(result, p.show(ctx, result))
+	if err == nil {
 		return reconcile.Result{RequeueAfter: c.options.CheckInterval}, nil
-	case fault.Is(err, fault.Conflict):
-		// The event of the other write is on its way.
-		return reconcile.Result{RequeueAfter: c.options.RetryInterval}, nil
-	default:
-		log.FromContext(ctx).V(2).Info("The Machine's pools are tried again later", "error", err)
-		return reconcile.Result{RequeueAfter: c.hold(key, p.circumstances(), fault.Of(err))}, nil
 	}
-}
-
-func (c *Controller) held(key types.NamespacedName, now circumstances) (hold, bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if h := c.holds[key]; h != nil {
-		// The cache may not show the pass's own write yet.
-		if now.generation = max(now.generation, h.circumstances.generation); now == h.circumstances {
-			return *h, c.options.Clock.Now().Before(h.until)
-		}
-	}
-	delete(c.holds, key)
-	return hold{}, false
-}
-
-func (c *Controller) hold(key types.NamespacedName, now circumstances, failure *fault.Error) time.Duration {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	h := c.holds[key]
-	if h == nil {
-		h = &hold{pauses: cloud.NewBackoff(c.options.RetryInterval)}
-		c.holds[key] = h
-	}
-	pause := max(h.pauses.NextBackOff(), failure.RetryAfter)
-	if failure.Class == fault.DryRun {
-		pause = dryRunPause
-	}
-	h.circumstances, h.failure, h.until = now, failure, c.options.Clock.Now().Add(pause)
-	return pause
-}
-
-func (c *Controller) release(key types.NamespacedName) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.holds, key)
+	log.FromContext(ctx).V(2).Info("The Machine's pools are tried again later", "error", err)
+	return reconcile.Result{RequeueAfter: retry.After(err, c.durations)}, nil
 }

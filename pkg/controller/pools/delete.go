@@ -6,7 +6,6 @@ import (
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	"k8s.io/utils/lru"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
@@ -14,15 +13,11 @@ import (
 )
 
 // Deletion holds the steps that the actuator takes before it deletes a server.
-type Deletion struct {
-	membership
-	// warned holds the UIDs of the Machines that were warned of a floating IP.
-	warned *lru.Cache
-}
+type Deletion struct{ membership }
 
 // NewDeletion returns the steps.
 func NewDeletion(options Options) *Deletion {
-	return &Deletion{membership: newMembership(options), warned: lru.New(remembered)}
+	return &Deletion{membership: newMembership(options)}
 }
 
 // RemoveMembers is a step of a Machine's deletion, for when the drain and its hooks were skipped or the

@@ -2,15 +2,14 @@ package pools
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 )
@@ -35,13 +34,11 @@ func (d *Deletion) WarnOfFloatingIPs(ctx context.Context, machine *machinev1.Mac
 			held = append(held, network)
 		}
 	}
-	if _, warned := d.warned.Get(machine.UID); len(held) > 0 && !warned {
-		d.warned.Add(machine.UID, nil)
-		slices.Sort(held)
+	slices.Sort(held)
+	warning := events.Warning("FloatingIPAssigned", "Server %s is about to be deleted and holds the floating IP %s, "+
+		"which then leads nowhere until it is assigned anew", server.Name, strings.Join(held, ", "))
+	if len(held) > 0 && d.events.EmitOnce(ctx, machine, warning) {
 		d.options.Observer.FloatingIPAbandoned()
-		d.tell(ctx, machine, corev1.EventTypeWarning, "FloatingIPAssigned", fmt.Sprintf(
-			"Server %s is about to be deleted and holds the floating IP %s, which then leads nowhere until it is assigned anew",
-			server.Name, strings.Join(held, ", ")))
 	}
 	return nil
 }

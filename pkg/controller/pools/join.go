@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
@@ -15,7 +14,7 @@ import (
 )
 
 // join gives the Machine one member for each entry. Members that it no longer needs go only after that.
-func (p *pass) join(ctx context.Context, view *poolView, wanted []providerspec.LoadBalancerPool) error {
+func (p *scope) join(ctx context.Context, view *poolView, wanted []providerspec.LoadBalancerPool) error {
 	address, err := p.address(ctx, view)
 	if err != nil {
 		return err
@@ -37,12 +36,13 @@ func (p *pass) join(ctx context.Context, view *poolView, wanted []providerspec.L
 
 // address picks one of the server's private addresses: the one that it has in the pool already, else one
 // in a subnet that the pool uses, else the first.
-func (p *pass) address(ctx context.Context, view *poolView) (cloud.Address, error) {
+func (p *scope) address(ctx context.Context, view *poolView) (cloud.Address, error) {
 	servers, err := p.entry.Project.Servers.Current(ctx)
 	if err != nil {
 		return cloud.Address{}, err
 	}
-	if p.server = servers.Get(p.identity.Bound()); p.server == nil || !p.identity.Owns(p.server) {
+	p.server = servers.Get(p.identity.Bound())
+	if p.server == nil || !p.identity.Owns(p.server) {
 		return cloud.Address{}, fault.New(fault.Ownership, "the token in %s sees no server that is provably the Machine's", p.entry.Source)
 	}
 	var private []cloud.Address
@@ -65,7 +65,9 @@ func (p *pass) address(ctx context.Context, view *poolView) (cloud.Address, erro
 }
 
 // ensure returns the member for the entry, which it makes if there is none.
-func (p *pass) ensure(ctx context.Context, view *poolView, entry providerspec.LoadBalancerPool, address cloud.Address) (*cloud.Member, error) {
+func (p *scope) ensure(
+	ctx context.Context, view *poolView, entry providerspec.LoadBalancerPool, address cloud.Address,
+) (*cloud.Member, error) {
 	inPlace := func(member *cloud.Member) bool {
 		return member.Address == address.Address && member.Subnet == address.Subnet && member.Port == entry.Port
 	}
@@ -99,7 +101,7 @@ func (p *pass) ensure(ctx context.Context, view *poolView, entry providerspec.Lo
 	})
 }
 
-func (p *pass) admissiblePool(ctx context.Context, uuid string) (*cloud.Pool, error) {
+func (p *scope) admissiblePool(ctx context.Context, uuid string) (*cloud.Pool, error) {
 	pools, err := p.entry.Project.Pools().Recent(ctx)
 	if err == nil && pools[uuid] == nil {
 		pools, err = p.entry.Project.Pools().Since(ctx, p.began)
@@ -114,7 +116,9 @@ func (p *pass) admissiblePool(ctx context.Context, uuid string) (*cloud.Pool, er
 	return pool, p.services.refuse(ctx, pool)
 }
 
-func (p *pass) add(ctx context.Context, view *poolView, pool *cloud.Pool, request cloud.MemberRequest) (*cloud.Member, error) {
+func (p *scope) add(
+	ctx context.Context, view *poolView, pool *cloud.Pool, request cloud.MemberRequest,
+) (*cloud.Member, error) {
 	// This write always changes the Machine, so it fails for one that has changed since, above all by being deleted.
 	sentAt, before := p.options.Clock.Now().UTC(), p.record
 	p.record.Pools = append(slices.Clone(p.record.Pools), pool.UUID)
@@ -136,6 +140,6 @@ func (p *pass) add(ctx context.Context, view *poolView, pool *cloud.Pool, reques
 	}
 	view.ours = append(view.ours, member)
 	p.options.Observer.PoolMemberAdded()
-	p.tell(ctx, p.machine, corev1.EventTypeNormal, "PoolJoined", "Joined "+describe(member))
+	p.events.Emit(ctx, p.machine, events.Normal("PoolJoined", "Joined %s", describe(member)))
 	return member, nil
 }

@@ -8,12 +8,12 @@ import (
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/lru"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
@@ -21,13 +21,18 @@ import (
 
 // membership reads and removes members, for the controller and for the steps of a deletion.
 type membership struct {
-	options Options
+	options   Options
+	durations timing.Durations
+	events    *events.Recorder
 	// answered holds the requests whose result is known, though their Machine may not say so yet.
 	answered *lru.Cache
 }
 
 func newMembership(options Options) membership {
-	return membership{options: options, answered: lru.New(remembered)}
+	return membership{
+		options: options, durations: timing.Of(timing.Intervals{Retry: options.RetryInterval}),
+		events: events.NewRecorder(options.Events), answered: lru.New(remembered),
+	}
 }
 
 // poolView is one pool as one Machine sees it.
@@ -85,7 +90,7 @@ func (m membership) remove(ctx context.Context, view *poolView, member *cloud.Me
 	view.ours = slices.DeleteFunc(view.ours, func(other *cloud.Member) bool { return other == member })
 	if removed {
 		m.options.Observer.PoolMemberRemoved()
-		m.tell(ctx, view.machine, corev1.EventTypeNormal, "PoolLeft", "Left "+describe(member))
+		m.events.Emit(ctx, view.machine, events.Normal("PoolLeft", "Left %s", describe(member)))
 	}
 	return nil
 }
@@ -114,13 +119,9 @@ func (m membership) awaitUnanswered(view *poolView) error {
 	if len(view.open) == 0 {
 		return nil
 	}
+	until := view.open[len(view.open)-1].Add(m.options.SettleWindow)
 	return fault.New(fault.Waiting, "a request to join a pool got no answer, so a member may appear until %s",
-		view.open[len(view.open)-1].Add(m.options.SettleWindow).UTC().Format(time.RFC3339)).After(m.options.RetryInterval / 6)
-}
-
-func (m membership) tell(ctx context.Context, machine *machinev1.Machine, kind, reason, message string) {
-	m.options.Events.Event(machine, kind, reason, message)
-	log.FromContext(ctx).Info(message, "event", reason)
+		until.UTC().Format(time.RFC3339)).After(m.durations.MemberPoll)
 }
 
 func entryOf(member *cloud.Member) providerspec.LoadBalancerPool {

@@ -9,13 +9,12 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/status"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 )
@@ -26,7 +25,7 @@ func isOurHook(hook machinev1.LifecycleHook) bool { return hook.Name == machines
 
 // note brings the record in line with what is known of one pool. A pool that is still wanted stays, so that
 // the hook does not come and go with each refused request.
-func (p *pass) note(view *poolView, dropped bool) {
+func (p *scope) note(view *poolView, dropped bool) {
 	p.record.Joined = slices.DeleteFunc(p.record.Joined, func(entry providerspec.LoadBalancerPool) bool { return entry.UUID == view.uuid })
 	for _, member := range view.ours {
 		if member.Enabled {
@@ -43,7 +42,7 @@ func (p *pass) note(view *poolView, dropped bool) {
 }
 
 // saveRecord stores the record if it changed, and with it the hook: a Machine has both or neither.
-func (p *pass) saveRecord(ctx context.Context) error {
+func (p *scope) saveRecord(ctx context.Context) error {
 	slices.Sort(p.record.Pools)
 	slices.SortFunc(p.record.Joined, func(a, b providerspec.LoadBalancerPool) int {
 		return cmp.Or(cmp.Compare(a.UUID, b.UUID), cmp.Compare(a.Port, b.Port), cmp.Compare(a.MonitorPort, b.MonitorPort))
@@ -71,50 +70,32 @@ func (p *pass) saveRecord(ctx context.Context) error {
 	if err := p.confirm(ctx); err != nil {
 		return err
 	}
-	return p.adopt(changed, p.options.Client.Patch(ctx, changed, p.lockedPatch()))
-}
-
-func (p *pass) lockedPatch() client.Patch {
-	return client.MergeFromWithOptions(p.machine, client.MergeFromWithOptimisticLock{})
-}
-
-// adopt goes on with the Machine as a write left it.
-func (p *pass) adopt(written *machinev1.Machine, err error) error {
-	if apierrors.IsNotFound(err) {
-		return fault.New(fault.Conflict, "the Machine is gone")
-	} else if err != nil {
-		return fmt.Errorf("recording the Machine's pools: %w", err)
+	if err := p.options.Client.Patch(ctx, changed, status.Locked(p.machine)); err != nil {
+		return status.MachineError("recording the Machine's pools", err)
 	}
-	p.machine = written
+	p.machine = changed
 	return nil
 }
 
-// saveCondition shows the result of the pass, with one event for each new problem.
-func (p *pass) saveCondition(ctx context.Context, result error) error {
-	old, condition := conditions.Get(p.machine, machines.PoolsJoined), p.condition(result)
-	// The cloud's own words may differ each time.
-	sameFailure := old != nil && condition != nil && old.Reason == condition.Reason &&
-		fault.Is(result, fault.CloudUnavailable, fault.Throttled, fault.Refused, fault.Quota, fault.Credentials, fault.Kubernetes)
-	if sameFailure || conditions.IsEquivalentTo(old, condition) {
+// show stores the result as the Machine's condition, with one event for each new problem.
+func (p *scope) show(ctx context.Context, result error) error {
+	if fault.Is(result, fault.Conflict, fault.DryRun) || ctx.Err() != nil {
 		return nil
 	}
-	changed := p.machine.DeepCopy()
-	if condition == nil {
-		changed.Status.Conditions = slices.DeleteFunc(changed.Status.Conditions, func(c machinev1.Condition) bool { return c.Type == machines.PoolsJoined })
-	} else {
-		conditions.Set(changed, condition)
+	wanted := p.conditionFor(result)
+	stored, err := p.condition.Store(ctx, p.machine, wanted)
+	if status.Overtaken(err) {
+		return nil // The change that overtook the write starts another reconcile.
 	}
-	if err := p.adopt(changed, p.options.Client.Status().Patch(ctx, changed, p.lockedPatch())); err != nil {
-		return err
+	if stored && wanted != nil && wanted.Severity == machinev1.ConditionSeverityWarning {
+		p.events.Emit(ctx, p.machine,
+			events.Warning("PoolMembershipBlocked", "Load balancer pools: %s", wanted.Message))
 	}
-	if condition != nil && condition.Severity == machinev1.ConditionSeverityWarning {
-		p.tell(ctx, p.machine, corev1.EventTypeWarning, "PoolMembershipBlocked", "Load balancer pools: "+condition.Message)
-	}
-	return nil
+	return err
 }
 
-// condition is nil for a Machine that has nothing to do with pools any more.
-func (p *pass) condition(result error) *machinev1.Condition {
+// conditionFor is nil for a Machine that has nothing to do with pools any more.
+func (p *scope) conditionFor(result error) *machinev1.Condition {
 	const info, warning = machinev1.ConditionSeverityInfo, machinev1.ConditionSeverityWarning
 	serves := !p.leaving && machines.ServesItsPools(p.machine)
 	switch class := fault.ClassOf(result); {
@@ -123,10 +104,12 @@ func (p *pass) condition(result error) *machinev1.Condition {
 	case serves && len(p.wanted) > 0 && (result == nil || len(p.record.Joined) == len(p.wanted) && class != fault.ControlPlane):
 		// Members go on serving while the cloud cannot be asked about them, and that has its own alert.
 		return conditions.TrueCondition(machines.PoolsJoined)
-	case class.Routine():
-		return conditions.FalseCondition(machines.PoolsJoined, class.Reason(), info, "%v", result)
 	case result != nil:
-		return conditions.FalseCondition(machines.PoolsJoined, class.Reason(), warning, "%v", result)
+		failing := status.Failing(p.machine, machines.PoolsJoined, fault.Of(result))
+		if class.Terminal() {
+			failing.Severity = warning // No Machine is failed over its pools.
+		}
+		return failing
 	case p.leaving:
 		return conditions.FalseCondition(machines.PoolsJoined, "Left", info, "the Machine is in no pool, as it is being deleted or has failed")
 	case p.disabled != nil:

@@ -2,6 +2,7 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,31 +10,40 @@ import (
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/informer"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/secrets"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
 
-const (
-	// spacingsPerInterval lets a burst of changes share a round: one a second by default.
-	spacingsPerInterval = 30
-	// renderRetryIntervals is how long a failed render stands while nothing changes: ten minutes by default.
-	renderRetryIntervals = 20
-)
+// Options are the controller's parts. All are required.
+type Options struct {
+	// Reader is the cache of MachineSets.
+	Reader  client.Reader
+	Checker speccheck.SetChecker
+	Events  record.EventRecorder
+	// Interval is the pause between rounds.
+	Interval time.Duration
+}
 
-// Inspector checks all sets in rounds. At rest a round reads only the lists that each token keeps anyway,
+// Controller checks all sets in rounds. At rest a round reads only the lists that each token keeps anyway,
 // and renders nothing, so it makes the same few calls for any number of sets.
-type Inspector struct {
-	reader   client.Reader
-	checker  speccheck.SetChecker
-	events   record.EventRecorder
-	interval time.Duration
+type Controller struct {
+	options   Options
+	durations timing.Durations
+	events    *events.Recorder
 
 	changed       chan struct{}
 	secretChanges atomic.Uint64
@@ -41,11 +51,8 @@ type Inspector struct {
 	results       atomic.Pointer[[]Result]
 }
 
-// Result is the latest verdict on one set. It passed if there are no findings.
-type Result struct {
-	Set      types.NamespacedName
-	Findings speccheck.Findings
-}
+// Result is the latest verdict on one set.
+type Result = metrics.PreflightResult
 
 // inspection is what is known of one set.
 type inspection struct {
@@ -60,58 +67,86 @@ type inspection struct {
 	renderedAt   time.Time
 	renderedWith uint64
 
-	announced string
+	reported string
 }
 
-// New returns an inspector that reads sets from the reader's cache, and begins a round after each interval.
-func New(reader client.Reader, checker speccheck.SetChecker, events record.EventRecorder, interval time.Duration) *Inspector {
-	return &Inspector{reader: reader, checker: checker, events: events, interval: interval, changed: make(chan struct{}, 1)}
+// NewController returns the controller.
+func NewController(options Options) *Controller {
+	return &Controller{
+		options: options, durations: timing.Of(timing.Intervals{Inventory: options.Interval}),
+		events: events.NewRecorder(options.Events), changed: make(chan struct{}, 1),
+	}
+}
+
+// AddTo has the manager run the controller.
+func (c *Controller) AddTo(mgr manager.Manager) error {
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		if err := c.watch(ctx, mgr.GetCache()); err != nil && ctx.Err() == nil {
+			return err
+		}
+		return c.Start(ctx)
+	}))
+}
+
+func (c *Controller) watch(ctx context.Context, informers cache.Informers) error {
+	setChanged := func(old, set *machinev1.MachineSet) {
+		if old == nil || old.Generation != set.Generation {
+			c.SetChanged()
+		}
+	}
+	return errors.Join(
+		informer.Watch(ctx, informers, &machinev1.MachineSet{}, setChanged,
+			func(*machinev1.MachineSet) { c.SetChanged() }),
+		informer.Watch(ctx, informers, secrets.Metadata(),
+			func(_, _ *metav1.PartialObjectMetadata) { c.SecretChanged() },
+			func(*metav1.PartialObjectMetadata) { c.SecretChanged() }),
+	)
 }
 
 // SetChanged asks for a round soon.
-func (i *Inspector) SetChanged() {
+func (c *Controller) SetChanged() {
 	select {
-	case i.changed <- struct{}{}:
+	case c.changed <- struct{}{}:
 	default:
 	}
 }
 
 // SecretChanged asks for a round soon that renders again. Any Secret may be one that a template selects.
-func (i *Inspector) SecretChanged() {
-	i.secretChanges.Add(1)
-	i.SetChanged()
+func (c *Controller) SecretChanged() {
+	c.secretChanges.Add(1)
+	c.SetChanged()
 }
 
 // Results returns the sets that have a verdict. It is empty before the first round.
-func (i *Inspector) Results() []Result {
-	if results := i.results.Load(); results != nil {
+func (c *Controller) Results() []Result {
+	if results := c.results.Load(); results != nil {
 		return *results
 	}
 	return nil
 }
 
 // Start inspects until the context ends.
-func (i *Inspector) Start(ctx context.Context) error {
+func (c *Controller) Start(ctx context.Context) error {
 	for ctx.Err() == nil {
-		if err := i.round(ctx); err != nil {
+		if err := c.round(ctx); err != nil {
 			log.FromContext(ctx).V(2).Info("Some MachineSets could not be checked; their last result stands", "error", err)
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(i.interval):
-		case <-i.changed:
-			time.Sleep(i.interval / spacingsPerInterval)
+		case <-time.After(c.durations.Recheck):
+		case <-c.changed:
+			time.Sleep(c.durations.PreflightDebounce)
 		}
 	}
 	return nil
 }
 
-func (i *Inspector) round(ctx context.Context) error {
-	sets, err := machines.ListSets(ctx, i.reader, "")
+func (c *Controller) round(ctx context.Context) error {
+	sets, err := machines.ListSets(ctx, c.options.Reader, "")
 	if err != nil {
 		return err
 	}
-	began, checker := time.Now(), i.checker
+	began, checker := time.Now(), c.options.Checker
 	inspections := make(map[types.UID]*inspection, len(sets))
 	var results []Result
 	for n := range sets {
@@ -119,36 +154,37 @@ func (i *Inspector) round(ctx context.Context) error {
 		if speccheck.Exempt(set) != "" {
 			continue
 		}
-		known := i.inspectionOf(set, began)
+		known := c.inspectionOf(set, began)
 		inspections[set.UID] = known
-		if failure := errors.Join(known.checkSpec(ctx, &checker, set), i.checkUserData(ctx, &checker, set, known)); failure != nil {
-			err = failure
-		}
+		failure := errors.Join(known.checkSpec(ctx, &checker, set), c.checkUserData(ctx, &checker, set, known))
+		err = cmp.Or(failure, err)
 		if findings := slices.Concat(known.ofSpec, known.ofUserData); len(findings) > 0 || known.specChecked && !known.renderedAt.IsZero() {
 			results = append(results, Result{Set: client.ObjectKeyFromObject(set), Findings: findings})
-			i.announce(ctx, set, known, findings.String())
+			c.report(ctx, set, known, findings.String())
 		}
 	}
-	i.sets = inspections
-	i.results.Store(&results)
+	c.sets = inspections
+	c.results.Store(&results)
 	return err
 }
 
 // inspectionOf starts afresh when the template has changed, but not when the set was only scaled.
-func (i *Inspector) inspectionOf(set *machinev1.MachineSet, now time.Time) *inspection {
-	known := i.sets[set.UID]
+func (c *Controller) inspectionOf(set *machinev1.MachineSet, now time.Time) *inspection {
+	known := c.sets[set.UID]
 	if known != nil && equality.Semantic.DeepEqual(known.template, &set.Spec.Template) {
 		return known
 	}
 	fresh := &inspection{template: set.Spec.Template.DeepCopy(), seenAt: now}
 	if known != nil {
-		fresh.announced = known.announced
+		fresh.reported = known.reported
 	}
 	return fresh
 }
 
-// checkSpec lets the last verdict stand through an outage, which neither breaks a set nor mends it.
-func (known *inspection) checkSpec(ctx context.Context, checker *speccheck.SetChecker, set *machinev1.MachineSet) error {
+// checkSpec lets the last verdict stand through an outage, which neither breaks a set nor fixes it.
+func (known *inspection) checkSpec(
+	ctx context.Context, checker *speccheck.SetChecker, set *machinev1.MachineSet,
+) error {
 	findings, err := checker.CheckSpec(ctx, set, known.seenAt)
 	if err == nil || !known.specChecked {
 		known.ofSpec, known.specChecked = findings, err == nil
@@ -156,9 +192,11 @@ func (known *inspection) checkSpec(ctx context.Context, checker *speccheck.SetCh
 	return err
 }
 
-func (i *Inspector) checkUserData(ctx context.Context, checker *speccheck.SetChecker, set *machinev1.MachineSet, known *inspection) error {
-	changes := i.secretChanges.Load()
-	retry := len(known.ofUserData) > 0 && time.Since(known.renderedAt) > renderRetryIntervals*i.interval
+func (c *Controller) checkUserData(
+	ctx context.Context, checker *speccheck.SetChecker, set *machinev1.MachineSet, known *inspection,
+) error {
+	changes := c.secretChanges.Load()
+	retry := len(known.ofUserData) > 0 && time.Since(known.renderedAt) > c.durations.RenderRetry
 	if !known.renderedAt.IsZero() && known.renderedWith == changes && !retry {
 		return nil
 	}
@@ -169,17 +207,15 @@ func (i *Inspector) checkUserData(ctx context.Context, checker *speccheck.SetChe
 	return err
 }
 
-func (i *Inspector) announce(ctx context.Context, set *machinev1.MachineSet, known *inspection, problems string) {
-	if problems == known.announced {
+func (c *Controller) report(ctx context.Context, set *machinev1.MachineSet, known *inspection, problems string) {
+	if problems == known.reported {
 		return
 	}
-	known.announced = problems
-	log := log.FromContext(ctx).WithValues("machineset", set.Name, "namespace", set.Namespace)
+	known.reported = problems
+	event := events.Warning("PreflightFailed", "The MachineSet cannot make servers: %s", problems)
 	if problems == "" {
-		log.Info("The MachineSet passes its preflight again")
-		i.events.Event(set, corev1.EventTypeNormal, "PreflightPassed", "The MachineSet can make servers again")
-		return
+		event = events.Normal("PreflightPassed", "The MachineSet can make servers again")
 	}
-	log.Info("The MachineSet fails its preflight", "problems", problems)
-	i.events.Event(set, corev1.EventTypeWarning, "PreflightFailed", "The MachineSet cannot make servers: "+problems)
+	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("machineset", set.Name, "namespace", set.Namespace))
+	c.events.Emit(ctx, set, event)
 }

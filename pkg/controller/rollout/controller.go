@@ -15,17 +15,19 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controlplane"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machinesets"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/safety"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/status"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
 
@@ -43,56 +45,64 @@ type Options struct {
 	Guard    *controlplane.Guard
 	Switches *safety.Switches
 	Metrics  *metrics.Recorder
-	// Interval is the pause between passes over a set at rest.
+	// Interval is the pause between reconciles of a set at rest.
 	Interval time.Duration
 	DryRun   bool
 }
 
-// Controller has one worker, and makes at most one step in a pass.
+// Controller has one worker, and makes at most one step in a reconcile.
 type Controller struct {
-	options    Options
-	conditions *machinesets.Conditions
-	board      machinesets.Board[metrics.Rollout]
-	memories   map[client.ObjectKey]*memory
+	options   Options
+	durations timing.Durations
+	events    *events.Recorder
+	condition *status.Condition
+	board     machinesets.Board[metrics.Rollout]
+	states    map[client.ObjectKey]*setState
 }
 
-// memory holds what may be lost in a restart, which only makes the controller wait longer.
-type memory struct {
+// setState holds what may be lost in a restart, which only makes the controller wait longer.
+type setState struct {
 	// overwritten is the object of the last write as it was before. No step is made while the cache shows that.
 	overwritten client.Object
 	// patientSince is, by old Machine, when its replacement was last ready or had an excuse.
 	patientSince map[types.UID]time.Time
 	// shortSince is when a Machine first had to go back into a set that had yet to make its replacement.
 	shortSince time.Time
-	// warned holds the old Machines whose bad health has been announced.
+	// warned holds the old Machines whose bad health has had its event.
 	warned map[types.UID]bool
 }
 
-// Add adds the controller to the manager.
-func Add(mgr manager.Manager, options Options) (*Controller, error) {
-	c := &Controller{options: options, conditions: machinesets.NewConditions(options.Client, conditionType), memories: map[client.ObjectKey]*memory{}}
-	debounce := options.Interval / 15
-	return c, builder.ControllerManagedBy(mgr).Named("rollout").
-		Watches(&machinev1.MachineSet{}, machinesets.Debounced(debounce, func(_ context.Context, set client.Object) (string, bool) {
-			return set.GetName(), feature.Mentioned(set) || c.conditions.Of(set) != nil
-		})).
-		Watches(&machinev1.Machine{}, machinesets.Debounced(debounce, func(ctx context.Context, machine client.Object) (string, bool) {
-			return machinesets.Of(machine), machine.GetAnnotations()[machines.TakenOutAnnotation] != "" || feature.MentionedBySetOf(ctx, options.Client, machine)
-		})).
-		Complete(reconcile.Func(c.reconcile))
+// NewController returns the controller.
+func NewController(options Options) *Controller {
+	return &Controller{
+		options: options, durations: timing.Of(timing.Intervals{Inventory: options.Interval}),
+		events: events.NewRecorder(options.Events), condition: status.NewCondition(options.Client, conditionType),
+		states: map[client.ObjectKey]*setState{},
+	}
+}
+
+// AddTo has the manager run the controller.
+func (c *Controller) AddTo(mgr manager.Manager) error {
+	wantsSet := func(set client.Object) bool { return feature.Mentioned(set) || c.condition.Of(set) != nil }
+	wantsMachine := func(ctx context.Context, machine client.Object) bool {
+		takenOut := machine.GetAnnotations()[machines.TakenOutAnnotation] != ""
+		return takenOut || feature.MentionedBySetOf(ctx, c.options.Client, machine)
+	}
+	return machinesets.Watch(mgr, c.durations.RolloutDebounce, wantsSet, wantsMachine).Named("rollout").Complete(c)
 }
 
 // Sets returns where each rollout stands.
 func (c *Controller) Sets() []metrics.Rollout { return c.board.All() }
 
-func (c *Controller) reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+// Reconcile takes one set's rollout a step further.
+func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
-	if c.memories[key] == nil {
-		c.memories[key] = &memory{patientSince: map[types.UID]time.Time{}, warned: map[types.UID]bool{}}
+	if c.states[key] == nil {
+		c.states[key] = &setState{patientSince: map[types.UID]time.Time{}, warned: map[types.UID]bool{}}
 	}
-	p := &pass{Controller: c, key: key, memory: c.memories[key], began: time.Now(), now: c.options.Clock.Now()}
+	p := &scope{Controller: c, key: key, state: c.states[key], began: time.Now(), now: c.options.Clock.Now()}
 	// Nodes and servers are not watched, and neither is the clock.
-	soon := reconcile.Result{RequeueAfter: c.options.Interval / 3}
+	soon := reconcile.Result{RequeueAfter: c.durations.RolloutPoll}
 	if p.cacheLags(ctx) {
 		return soon, nil
 	}
@@ -101,7 +111,7 @@ func (c *Controller) reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	result, err := p.run(ctx)
-	if err != nil && !machinesets.Overtaken(err) {
+	if err != nil && !status.Overtaken(err) {
 		log.FromContext(ctx).Error(err, "A step of a rolling replacement failed")
 		result, err = report(metrics.RolloutBlocked, "A step failed, and is tried again: %v", err), nil
 	}
@@ -109,12 +119,12 @@ func (c *Controller) reconcile(ctx context.Context, request reconcile.Request) (
 		err = p.publish(ctx, result)
 	}
 	switch {
-	case err != nil && !machinesets.Overtaken(err):
+	case err != nil && !status.Overtaken(err):
 		return reconcile.Result{}, err
 	case err != nil || result == stepped || len(p.retired) > 0:
 		return soon, nil
 	case result == optedOut:
-		delete(c.memories, key)
+		delete(c.states, key)
 		return reconcile.Result{}, nil
 	default:
 		return reconcile.Result{RequeueAfter: c.options.Interval}, nil
@@ -122,19 +132,19 @@ func (c *Controller) reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 // cacheLags stays true in a dry run, which so shows the next step once.
-func (p *pass) cacheLags(ctx context.Context) bool {
-	if before := p.memory.overwritten; before != nil {
+func (p *scope) cacheLags(ctx context.Context) bool {
+	if before := p.state.overwritten; before != nil {
 		cached := before.DeepCopyObject().(client.Object)
 		if p.options.Client.Get(ctx, client.ObjectKeyFromObject(before), cached) == nil && cached.GetResourceVersion() == before.GetResourceVersion() {
 			return true
 		}
 	}
-	p.memory.overwritten = nil
+	p.state.overwritten = nil
 	return false
 }
 
 // publish shows the outcome as metrics, as the set's condition and, if the state is new, as an event.
-func (p *pass) publish(ctx context.Context, result outcome) error {
+func (p *scope) publish(ctx context.Context, result outcome) error {
 	rollout := metrics.Rollout{Namespace: p.key.Namespace, Set: p.key.Name, State: result.state}
 	for _, old := range p.retired {
 		rollout.TakenOut = append(rollout.TakenOut, old.record.Since)
@@ -153,14 +163,14 @@ func (p *pass) publish(ctx context.Context, result outcome) error {
 	if p.set == nil {
 		return nil
 	}
-	before := p.conditions.Of(p.set)
-	stored, err := p.conditions.Store(ctx, p.set, condition)
+	before := p.condition.Of(p.set)
+	stored, err := p.condition.Store(ctx, p.set, condition)
 	switch {
 	case !stored || condition == nil:
 	case result.needsAttention():
-		p.options.Events.Event(p.set, corev1.EventTypeWarning, "Rollout"+condition.Reason, result.message)
+		p.events.Emit(ctx, p.set, events.Warning("Rollout"+condition.Reason, "%s", result.message))
 	case (before == nil || before.Reason != condition.Reason) && result.state != metrics.RolloutReplacing && result.state != metrics.RolloutWaiting:
-		p.options.Events.Event(p.set, corev1.EventTypeNormal, "Rollout"+condition.Reason, result.message)
+		p.events.Emit(ctx, p.set, events.Normal("Rollout"+condition.Reason, "%s", result.message))
 	}
 	return err
 }

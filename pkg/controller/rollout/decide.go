@@ -9,16 +9,16 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/openshift/machine-api-operator/pkg/controller/machineset"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/specdiff"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
 
 // run makes the next step, or says why there is none. The Machines that are out of the set come first.
-func (p *pass) run(ctx context.Context) (outcome, error) {
+func (p *scope) run(ctx context.Context) (outcome, error) {
 	if p.set == nil || machines.Deleting(p.set) {
 		if waiting := p.waiting(); len(waiting) > 0 {
 			return stepped, p.followDeletedSet(ctx, waiting[0])
@@ -48,7 +48,7 @@ func (p *pass) run(ctx context.Context) (outcome, error) {
 }
 
 // stop returns what forbids both taking a Machine out and deleting one, if anything does.
-func (p *pass) stop(ctx context.Context) outcome {
+func (p *scope) stop(ctx context.Context) outcome {
 	template := machines.FromTemplate(p.set)
 	everyone := slices.Concat(p.members, p.waiting())
 	master := first(everyone, func(m *member) bool { return m.controlPlane != "" })
@@ -81,7 +81,7 @@ func (p *pass) stop(ctx context.Context) outcome {
 	return p.paused()
 }
 
-func (p *pass) paused() outcome {
+func (p *scope) paused() outcome {
 	if p.settings.mode == modePaused {
 		return report(metrics.RolloutPaused, "Paused: no Machine is taken out or deleted")
 	}
@@ -89,7 +89,7 @@ func (p *pass) paused() outcome {
 }
 
 // tend looks after one Machine that is out of the set.
-func (p *pass) tend(ctx context.Context, old *member, stop outcome) (outcome, error) {
+func (p *scope) tend(ctx context.Context, old *member, stop outcome) (outcome, error) {
 	name, replacement := old.Machine.Name, p.replacementOf(old)
 	_, halted := haltOf(p.set)
 	if metav1.GetControllerOfNoCopy(old.Machine) != nil {
@@ -125,10 +125,10 @@ func (p *pass) tend(ctx context.Context, old *member, stop outcome) (outcome, er
 		return stepped, p.updateRecord(ctx, old)
 	}
 
-	p.warnIfUnwell(old)
+	p.warnIfUnwell(ctx, old)
 	ready, excused := replacement != nil && replacement.unready == "", stop != undecided && stop.state != metrics.RolloutPaused
-	if _, seen := p.memory.patientSince[old.Machine.UID]; !seen || ready || excused {
-		p.memory.patientSince[old.Machine.UID] = p.now
+	if _, seen := p.state.patientSince[old.Machine.UID]; !seen || ready || excused {
+		p.state.patientSince[old.Machine.UID] = p.now
 	}
 	if excused {
 		return undecided, nil
@@ -150,7 +150,7 @@ func (p *pass) tend(ctx context.Context, old *member, stop outcome) (outcome, er
 }
 
 // scaledDown reports whether the set, which has no replacement for the old Machine, no longer wants one.
-func (p *pass) scaledDown(old *member) bool {
+func (p *scope) scaledDown(old *member) bool {
 	if old.record.Replacement == "" {
 		return len(p.members) >= p.replicas
 	}
@@ -168,7 +168,8 @@ func obsolete(old, replacement *member) string {
 		return "it is to be kept"
 	case !old.outdated() && old.unready == "":
 		return "it is no longer outdated"
-	case replacement != nil && slices.ContainsFunc(replacement.Drift.Outdated(), func(d specdiff.Difference) bool { return d.TemplateDiffers }):
+	case replacement != nil && slices.ContainsFunc(replacement.Drift.Outdated(),
+		func(d specdiff.Difference) bool { return d.TemplateDiffers }):
 		return "the template has changed again"
 	default:
 		return ""
@@ -176,8 +177,8 @@ func obsolete(old, replacement *member) string {
 }
 
 // failure says why the replacement has failed, or nothing.
-func (p *pass) failure(old, replacement *member) string {
-	overdue := p.now.Sub(p.memory.patientSince[old.Machine.UID]) > p.settings.readyTimeout
+func (p *scope) failure(old, replacement *member) string {
+	overdue := p.now.Sub(p.state.patientSince[old.Machine.UID]) > p.settings.readyTimeout
 	switch name := old.record.Replacement; {
 	case name == "" && overdue:
 		return fmt.Sprintf("The MachineSet made no new Machine within %s", p.settings.readyTimeout)
@@ -197,16 +198,17 @@ func (p *pass) failure(old, replacement *member) string {
 	}
 }
 
-func (p *pass) warnIfUnwell(old *member) {
-	if old.unready != "" && !p.memory.warned[old.Machine.UID] {
-		p.options.Events.Eventf(old.Machine, corev1.EventTypeWarning, "UnwellOutOfSet",
-			"The Machine %s, and no MachineHealthCheck replaces it while it is out of MachineSet %s", old.unready, p.key.Name)
+func (p *scope) warnIfUnwell(ctx context.Context, old *member) {
+	if old.unready != "" && !p.state.warned[old.Machine.UID] {
+		p.events.Emit(ctx, old.Machine, events.Warning("UnwellOutOfSet",
+			"The Machine %s, and no MachineHealthCheck replaces it while it is out of MachineSet %s",
+			old.unready, p.key.Name))
 	}
-	p.memory.warned[old.Machine.UID] = old.unready != ""
+	p.state.warned[old.Machine.UID] = old.unready != ""
 }
 
 // advance takes the next Machine out, if the set can spare one.
-func (p *pass) advance(ctx context.Context) (outcome, error) {
+func (p *scope) advance(ctx context.Context) (outcome, error) {
 	left := count(p.members, (*member).due)
 	replacing := report(metrics.RolloutReplacing, "Machines still to replace: %d", left+len(p.retired))
 	window := p.settings.window
@@ -236,7 +238,7 @@ func (p *pass) advance(ctx context.Context) (outcome, error) {
 }
 
 // limit is one until the template has proved itself, so that a bad one costs a single Machine.
-func (p *pass) limit() int {
+func (p *scope) limit() int {
 	if first(p.members, func(m *member) bool { return !m.outdated() && m.unready == "" }) == nil {
 		return 1
 	}
@@ -244,7 +246,7 @@ func (p *pass) limit() int {
 }
 
 // unsettled says what must end before a further Machine is taken out, or nothing.
-func (p *pass) unsettled() string {
+func (p *scope) unsettled() string {
 	unready := first(p.members, func(m *member) bool { return m.unready != "" && !m.outdated() && !p.replaces(m) })
 	unpaired := first(p.waiting(), func(old *member) bool { return old.record.Replacement == "" })
 	switch {
@@ -260,7 +262,7 @@ func (p *pass) unsettled() string {
 }
 
 // progress says where each Machine stands that is out of the set.
-func (p *pass) progress() string {
+func (p *scope) progress() string {
 	var sentences []string
 	for _, old := range p.retired {
 		var state string

@@ -13,16 +13,17 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
 
-// midway is a pass over a set whose one old Machine is out, and has a replacement. It has no client, so a write would panic.
-func midway(now time.Time, s settings, unready string) (p *pass, old, replacement *member) {
+// midway is a reconcile over a set whose one old Machine is out, and has a replacement. It has no client, so a
+// write would panic.
+func midway(now time.Time, s settings, unready string) (p *scope, old, replacement *member) {
 	old, replacement = &member{}, &member{unready: unready}
 	old.Machine, replacement.Machine = &machinev1.Machine{}, &machinev1.Machine{}
 	old.Machine.Name, replacement.Machine.Name = "old", "new"
 	old.Drift = specdiff.Report{{Field: specdiff.Flavor, TemplateDiffers: true, Outdated: true}}
 	old.record.Replacement, old.record.Replicas = "new", 1
-	return &pass{
+	return &scope{
 		now: now, set: &machinev1.MachineSet{}, settings: s, replicas: 1, members: []*member{replacement}, retired: []*member{old},
-		memory: &memory{patientSince: map[types.UID]time.Time{}, warned: map[types.UID]bool{}},
+		state: &setState{patientSince: map[types.UID]time.Time{}, warned: map[types.UID]bool{}},
 	}, old, replacement
 }
 

@@ -39,7 +39,7 @@ func haltOf(set *machinev1.MachineSet) (halt, bool) {
 }
 
 // haltIsOver waits for every Machine to be back, so that no failed replacement is judged twice.
-func (p *pass) haltIsOver() bool {
+func (p *scope) haltIsOver() bool {
 	record, halted := haltOf(p.set)
 	if !halted || len(p.waiting()) > 0 {
 		return false
@@ -48,7 +48,7 @@ func (p *pass) haltIsOver() bool {
 	return record.Template != digestOf(p.set) || p.settings.mode == modeOff || nothingDue
 }
 
-func (p *pass) halt(ctx context.Context, cause string) error {
+func (p *scope) halt(ctx context.Context, cause string) error {
 	encoded, err := json.Marshal(halt{Template: digestOf(p.set), Cause: cause})
 	if err != nil {
 		return err
@@ -63,7 +63,7 @@ func (p *pass) halt(ctx context.Context, cause string) error {
 	return nil
 }
 
-func (p *pass) clearHalt(ctx context.Context) error {
+func (p *scope) clearHalt(ctx context.Context) error {
 	changed := p.set.DeepCopy()
 	delete(changed.Annotations, haltAnnotation)
 	return p.patch(ctx, p.set, changed)

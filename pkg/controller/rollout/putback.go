@@ -10,11 +10,11 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/openshift/machine-api-operator/pkg/controller/machineset"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
@@ -24,14 +24,14 @@ const setControllerGrace = 2 * time.Minute
 
 // putBack returns the old Machine to its set, which then has one too many. Left to its delete policy,
 // upstream might remove a healthy Machine and keep a failed one, so the one to go is marked first.
-func (p *pass) putBack(ctx context.Context, old *member, reason string) (outcome, error) {
+func (p *scope) putBack(ctx context.Context, old *member, reason string) (outcome, error) {
 	owned := metav1.GetControllerOfNoCopy(old.Machine) != nil
 	if !owned && len(p.members) < p.replicas {
 		// Upstream is about to make a Machine, which cannot be marked before it exists.
-		if p.memory.shortSince.IsZero() {
-			p.memory.shortSince = p.now
+		if p.state.shortSince.IsZero() {
+			p.state.shortSince = p.now
 		}
-		if p.now.Sub(p.memory.shortSince) < setControllerGrace {
+		if p.now.Sub(p.state.shortSince) < setControllerGrace {
 			return report(metrics.RolloutWaiting, "Machine %s goes back once the MachineSet has settled: %s", old.Machine.Name, reason), nil
 		}
 	}
@@ -55,14 +55,15 @@ func (p *pass) putBack(ctx context.Context, old *member, reason string) (outcome
 	if err := p.patch(ctx, old.Machine, changed); err != nil {
 		return undecided, err
 	}
-	p.memory.shortSince = time.Time{}
-	p.announce(metrics.StepPutBack, old.Machine, corev1.EventTypeNormal, "PutBackIntoSet", "Put Machine %s back into MachineSet %s, as %s%s",
-		old.Machine.Name, p.key.Name, reason, consequence)
+	p.state.shortSince = time.Time{}
+	p.recordStep(ctx, metrics.StepPutBack, old.Machine, events.Normal("PutBackIntoSet",
+		"Put Machine %s back into MachineSet %s, as %s%s",
+		old.Machine.Name, p.key.Name, reason, consequence))
 	return stepped, nil
 }
 
 // surplus picks the Machine that the set should remove once the old one is back, or nil if it has room.
-func (p *pass) surplus(old *member) *member {
+func (p *scope) surplus(old *member) *member {
 	replacement := p.replacementOf(old)
 	switch {
 	case len(p.members) < p.replicas:
@@ -80,7 +81,7 @@ func (p *pass) surplus(old *member) *member {
 func marked(m *member) bool { return m.Machine.Annotations[machineset.DeleteNodeAnnotation] != "" }
 
 // markForRemoval writes the mark to the surplus Machine, or adds it to the change if that is the old one.
-func (p *pass) markForRemoval(ctx context.Context, surplus, old *member, changed *machinev1.Machine) error {
+func (p *scope) markForRemoval(ctx context.Context, surplus, old *member, changed *machinev1.Machine) error {
 	if sign, err := p.options.Guard.Confirm(ctx, p.began, surplus.Machine, surplus.Server); sign != "" || err != nil || marked(surplus) {
 		return err
 	}
@@ -106,7 +107,7 @@ func returned(old *member) *machinev1.Machine {
 
 // followDeletedSet gives the old Machine the fate of the set's others. With its owner back, the garbage
 // collector deletes it; without, it stays like any Machine of a set that was deleted with --cascade=orphan.
-func (p *pass) followDeletedSet(ctx context.Context, old *member) error {
+func (p *scope) followDeletedSet(ctx context.Context, old *member) error {
 	if err := p.confirmSet(ctx); err != nil {
 		return err
 	}
@@ -123,18 +124,19 @@ func (p *pass) followDeletedSet(ctx context.Context, old *member) error {
 		return err
 	}
 	if cascades {
-		p.announce(metrics.StepPutBack, old.Machine, corev1.EventTypeNormal, "PutBackIntoSet",
-			"Put Machine %s back into the deleted MachineSet %s, so that it goes with the others", old.Machine.Name, p.key.Name)
+		p.recordStep(ctx, metrics.StepPutBack, old.Machine, events.Normal("PutBackIntoSet",
+			"Put Machine %s back into the deleted MachineSet %s, so that it goes with the others",
+			old.Machine.Name, p.key.Name))
 	} else {
-		p.announce(metrics.StepPutBack, old.Machine, corev1.EventTypeWarning, "LeftWithoutSet",
+		p.recordStep(ctx, metrics.StepPutBack, old.Machine, events.Warning("LeftWithoutSet",
 			"MachineSet %s was deleted, and nothing shows that its Machines were meant to go. Machine %s has its labels back and keeps running",
-			p.key.Name, old.Machine.Name)
+			p.key.Name, old.Machine.Name))
 	}
 	return nil
 }
 
 // deletionCascades judges by the set's other Machines, as a set that is gone does not say how it went. In doubt it says no.
-func (p *pass) deletionCascades(ctx context.Context, old *member) (bool, error) {
+func (p *scope) deletionCascades(ctx context.Context, old *member) (bool, error) {
 	if old.record.SetUID == "" || metav1.GetControllerOfNoCopy(old.Machine) != nil || p.set != nil && slices.Contains(p.set.Finalizers, metav1.FinalizerOrphanDependents) {
 		return false, nil
 	}

@@ -63,7 +63,8 @@ func settingsOf(set *machinev1.MachineSet, now time.Time) settings {
 	_, present := set.Annotations[modeAnnotation]
 	text, readable := annotations.Text(modeAnnotation)
 	var known bool
-	if s.mode, known = modes[strings.ToLower(text)]; present && !known {
+	s.mode, known = modes[strings.ToLower(text)]
+	if present && !known {
 		// Whatever was meant, it was not to opt out, which would remove a replacement.
 		s.mode = modePaused
 		if readable {

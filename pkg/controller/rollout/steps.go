@@ -16,42 +16,44 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machinesets"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/status"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
 
-// errStale ends a pass whose cache was behind, like any other conflict.
+// errStale ends a reconcile whose cache was behind, like any other conflict.
 var errStale = apierrors.NewConflict(machinev1.Resource("machinesets"), "", errors.New("the cache is behind"))
 
-func (p *pass) patch(ctx context.Context, read, changed client.Object) error {
-	if err := p.options.Client.Patch(ctx, changed, machinesets.Locked(read)); err != nil {
+func (p *scope) patch(ctx context.Context, read, changed client.Object) error {
+	if err := p.options.Client.Patch(ctx, changed, status.Locked(read)); err != nil {
 		return fmt.Errorf("changing %s: %w", read.GetName(), err)
 	}
-	p.memory.overwritten = read.DeepCopyObject().(client.Object)
+	p.state.overwritten = read.DeepCopyObject().(client.Object)
 	return nil
 }
 
-func (p *pass) count(step metrics.RolloutStep) {
+func (p *scope) count(step metrics.RolloutStep) {
 	if !p.options.DryRun {
 		p.options.Metrics.RolloutStepped(p.key, step)
 	}
 }
 
-// announce tells of a step on the Machine and on its set.
-func (p *pass) announce(step metrics.RolloutStep, machine *machinev1.Machine, kind, reason, format string, args ...any) {
+// recordStep counts a step, and emits its event on the Machine and on its set.
+func (p *scope) recordStep(ctx context.Context, step metrics.RolloutStep, machine client.Object, event events.Event) {
 	p.count(step)
 	if p.options.DryRun {
-		format = "Dry run, so this did not happen: " + format
+		event.Message = "Dry run, so this did not happen: " + event.Message
 	}
-	p.options.Events.Eventf(machine, kind, reason, format, args...)
+	p.events.Emit(ctx, machine, event)
 	if p.set != nil {
-		p.options.Events.Eventf(p.set, kind, reason, format, args...)
+		p.events.Emit(ctx, p.set, event)
 	}
 }
 
 // confirmSet makes sure that the step does not overlook a pause, a scale-down or a deletion.
-func (p *pass) confirmSet(ctx context.Context) error {
+func (p *scope) confirmSet(ctx context.Context) error {
 	live, err := machinesets.Get(ctx, p.options.Live, p.key)
 	if err == nil && ((live == nil) != (p.set == nil) || live != nil && live.ResourceVersion != p.set.ResourceVersion) {
 		return errStale
@@ -60,7 +62,7 @@ func (p *pass) confirmSet(ctx context.Context) error {
 }
 
 // confirmStep is the last check before a Machine is taken out or deleted.
-func (p *pass) confirmStep(ctx context.Context, m *member) error {
+func (p *scope) confirmStep(ctx context.Context, m *member) error {
 	sign, err := p.options.Guard.Confirm(ctx, p.began, m.Machine, m.Server)
 	if sign != "" {
 		return fmt.Errorf("Machine %s is control plane, which is never replaced: %s", m.Machine.Name, sign)
@@ -71,7 +73,7 @@ func (p *pass) confirmStep(ctx context.Context, m *member) error {
 }
 
 // takeOut removes the owner and a selector label and records the set, all in one write.
-func (p *pass) takeOut(ctx context.Context, old *member) (outcome, error) {
+func (p *scope) takeOut(ctx context.Context, old *member) (outcome, error) {
 	label, err := p.labelToRemove(ctx, old.Machine)
 	if err != nil {
 		return undecided, err
@@ -100,15 +102,15 @@ func (p *pass) takeOut(ctx context.Context, old *member) (outcome, error) {
 	if err := p.storeRecord(ctx, old.Machine, changed, record); err != nil {
 		return undecided, err
 	}
-	p.announce(metrics.StepTakenOut, old.Machine, corev1.EventTypeNormal, "TakenOutOfSet",
+	p.recordStep(ctx, metrics.StepTakenOut, old.Machine, events.Normal("TakenOutOfSet",
 		"Took Machine %s out of MachineSet %s, as it differs in %s. It keeps running, without a health check, until its replacement is ready",
-		old.Machine.Name, p.key.Name, old.Drift.Outdated())
+		old.Machine.Name, p.key.Name, old.Drift.Outdated()))
 	return stepped, nil
 }
 
 // labelToRemove returns a label without which no set would adopt the Machine, or nothing. Upstream
 // neither runs nor deletes a Machine that lacks the cluster's label.
-func (p *pass) labelToRemove(ctx context.Context, machine *machinev1.Machine) (string, error) {
+func (p *scope) labelToRemove(ctx context.Context, machine *machinev1.Machine) (string, error) {
 	sets, err := machines.ListSets(ctx, p.options.Client, p.key.Namespace)
 	if err != nil {
 		return "", err
@@ -124,11 +126,11 @@ func (p *pass) labelToRemove(ctx context.Context, machine *machinev1.Machine) (s
 	return "", nil
 }
 
-func (p *pass) updateRecord(ctx context.Context, old *member) error {
+func (p *scope) updateRecord(ctx context.Context, old *member) error {
 	return p.storeRecord(ctx, old.Machine, old.Machine.DeepCopy(), old.record)
 }
 
-func (p *pass) storeRecord(ctx context.Context, read, changed *machinev1.Machine, record machines.Retirement) error {
+func (p *scope) storeRecord(ctx context.Context, read, changed *machinev1.Machine, record machines.Retirement) error {
 	encoded, err := json.Marshal(record)
 	if err != nil {
 		return err
@@ -139,7 +141,7 @@ func (p *pass) storeRecord(ctx context.Context, read, changed *machinev1.Machine
 }
 
 // retire deletes the old Machine, once the API server itself says that the replacement is ready.
-func (p *pass) retire(ctx context.Context, old, replacement *member) error {
+func (p *scope) retire(ctx context.Context, old, replacement *member) error {
 	var live machinev1.Machine
 	if err := p.options.Live.Get(ctx, client.ObjectKeyFromObject(replacement.Machine), &live); err != nil {
 		return fmt.Errorf("reading Machine %s: %w", replacement.Machine.Name, err)
@@ -156,9 +158,10 @@ func (p *pass) retire(ctx context.Context, old, replacement *member) error {
 	if err := p.options.Client.Delete(ctx, machine, client.Preconditions{UID: &machine.UID, ResourceVersion: &machine.ResourceVersion}); err != nil {
 		return fmt.Errorf("deleting Machine %s: %w", machine.Name, err)
 	}
-	p.memory.overwritten = old.Machine.DeepCopy()
-	p.announce(metrics.StepReplaced, machine, corev1.EventTypeNormal, "Replaced", "Deleting Machine %s (%s), as its replacement %s (%s) is ready",
-		machine.Name, addressOf(machine), live.Name, addressOf(&live))
+	p.state.overwritten = old.Machine.DeepCopy()
+	p.recordStep(ctx, metrics.StepReplaced, machine, events.Normal("Replaced",
+		"Deleting Machine %s (%s), as its replacement %s (%s) is ready",
+		machine.Name, addressOf(machine), live.Name, addressOf(&live)))
 	return nil
 }
 

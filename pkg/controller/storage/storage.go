@@ -15,10 +15,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
-	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
@@ -30,8 +29,6 @@ const (
 
 	// namedVolumes keeps a message short: a server holds up to 127.
 	namedVolumes = 5
-	// remembered is far above the number of deletions that can be past their wait and not yet sent.
-	remembered = 1024
 )
 
 // Observer is told once of each Machine whose server goes with data volumes attached.
@@ -54,12 +51,13 @@ type Options struct {
 // Waiter waits for data volumes.
 type Waiter struct {
 	options Options
-	// told holds what was announced of each Machine.
-	told *lru.Cache
+	events  *events.Recorder
 }
 
 // NewWaiter returns a waiter.
-func NewWaiter(options Options) *Waiter { return &Waiter{options: options, told: lru.New(remembered)} }
+func NewWaiter(options Options) *Waiter {
+	return &Waiter{options: options, events: events.NewRecorder(options.Events)}
+}
 
 // AwaitDetach is a step of a Machine's deletion. It returns an error while data volumes are attached, the
 // Node lives and the deadline has not passed.
@@ -73,7 +71,8 @@ func (w *Waiter) AwaitDetach(ctx context.Context, machine *machinev1.Machine, _ 
 		return err
 	}
 	if death != "" {
-		if w.tell(ctx, machine, corev1.EventTypeWarning, "VolumesNotAwaited", "Not waiting for %s to detach, since %s. The data is kept", volumes, death) {
+		if w.events.EmitOnce(ctx, machine, events.Warning("VolumesNotAwaited",
+			"Not waiting for %s to detach, since %s. The data is kept", volumes, death)) {
 			w.options.Observer.VolumesOnDeadNode()
 		}
 		return nil
@@ -81,18 +80,22 @@ func (w *Waiter) AwaitDetach(ctx context.Context, machine *machinev1.Machine, _ 
 
 	timeout, err := timeoutOf(machine)
 	if err != nil {
-		w.tell(ctx, machine, corev1.EventTypeWarning, "InvalidVolumeDetachTimeout", "%v", err)
+		w.events.EmitOnce(ctx, machine, events.Warning("InvalidVolumeDetachTimeout",
+			"%v", err))
 	}
 	deadline := waitingSince(machine).Add(timeout)
 	if left := deadline.Sub(w.options.Clock.Now()); left > 0 && timeout > 0 {
 		until := deadline.UTC().Format(time.RFC3339)
-		w.tell(ctx, machine, corev1.EventTypeNormal, "WaitingForVolumes", "Waiting until %s for %s to detach", until, volumes)
+		w.events.EmitOnce(ctx, machine, events.Normal("WaitingForVolumes",
+			"Waiting until %s for %s to detach", until, volumes))
 		return fault.New(fault.VolumesAttached, "waiting until %s for %s to detach from server %s. The annotation %s moves the deadline",
 			until, volumes, server.Name, timeoutAnnotation).After(min(left, w.options.PollInterval))
 	}
 	if timeout == 0 {
-		w.tell(ctx, machine, corev1.EventTypeNormal, "VolumesNotAwaited", "Not waiting for %s to detach, since %s is 0. The data is kept", volumes, timeoutAnnotation)
-	} else if w.tell(ctx, machine, corev1.EventTypeWarning, "VolumeDetachTimedOut", "The server is deleted with %s still attached after %s. The data is kept", volumes, timeout) {
+		w.events.EmitOnce(ctx, machine, events.Normal("VolumesNotAwaited",
+			"Not waiting for %s to detach, since %s is 0. The data is kept", volumes, timeoutAnnotation))
+	} else if w.events.EmitOnce(ctx, machine, events.Warning("VolumeDetachTimedOut",
+		"The server is deleted with %s still attached after %s. The data is kept", volumes, timeout)) {
 		w.options.Observer.VolumesTimedOut()
 	}
 	return nil
@@ -158,17 +161,4 @@ func describe(volumes []cloud.ServerVolume) string {
 		uuids = append(uuids[:namedVolumes], "...")
 	}
 	return fmt.Sprintf("%d data volumes (%s)", len(volumes), strings.Join(uuids, ", "))
-}
-
-// tell sends an event unless the Machine has had one of its kind, and reports whether it did.
-func (w *Waiter) tell(ctx context.Context, machine *machinev1.Machine, kind, reason, format string, args ...any) bool {
-	key := [...]string{string(machine.UID), kind, reason}
-	if _, told := w.told.Get(key); told {
-		return false
-	}
-	w.told.Add(key, nil)
-	message := fmt.Sprintf(format, args...)
-	w.options.Events.Event(machine, kind, reason, message)
-	log.FromContext(ctx).Info(message, "event", reason)
-	return true
 }

@@ -9,15 +9,12 @@ import (
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	corev1 "k8s.io/api/core/v1"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
-
-// sweepsPerScan is how many sweeps pass between looks at every pool of a project: an hour by default.
-const sweepsPerScan = 240
 
 // poolWatch holds the pools of one project that are read at each sweep: those that Machines are in, whose
 // lists the pools controller reads anyway, and those that still hold a member of this cluster.
@@ -79,13 +76,14 @@ func leftovers(members []*cloud.Member, fleet []machinev1.Machine) []*cloud.Memb
 func (s sweep) members(ctx context.Context) error {
 	watch := s.pools[s.Project]
 	var failures []error
-	if watch.scannedAt.IsZero() || s.Clock.Since(watch.scannedAt) > sweepsPerScan*s.Interval {
+	if watch.scannedAt.IsZero() || s.options.Clock.Since(watch.scannedAt) > s.options.PoolScan {
 		pools, err := joinablePools(ctx, s.Project)
 		for _, uuid := range pools {
 			watch.uuids[uuid] = true
 		}
-		if failures = append(failures, err); err == nil {
-			watch.scannedAt = s.Clock.Now()
+		failures = append(failures, err)
+		if err == nil {
+			watch.scannedAt = s.options.Clock.Now()
 		}
 	}
 	var tagged []*cloud.Member
@@ -106,7 +104,7 @@ func (s sweep) reportLeftovers(ctx context.Context, tagged []*cloud.Member) erro
 	if len(tagged) == 0 {
 		return nil
 	}
-	fleet, err := machines.List(ctx, s.Reader, "")
+	fleet, err := machines.List(ctx, s.options.Reader, "")
 	if err != nil {
 		return err
 	}
@@ -120,9 +118,9 @@ func (s sweep) reportLeftovers(ctx context.Context, tagged []*cloud.Member) erro
 			} else if fresh[member.UUID] == nil {
 				continue
 			}
-			s.tell(ctx, corev1.EventTypeWarning, "LeftoverPoolMember",
+			s.emit(ctx, events.Warning("LeftoverPoolMember",
 				"Member %s (%s) of pool %s (%s) has no Machine. It sends traffic to whichever server gets the address %s, and the provider will not remove it",
-				member.Name, member.UUID, member.Pool.Name, member.Pool.UUID, member.Address)
+				member.Name, member.UUID, member.Pool.Name, member.Pool.UUID, member.Address))
 		}
 		s.note(member.UUID, kindMember)
 	}

@@ -20,7 +20,9 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/placement"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
@@ -29,7 +31,7 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
-// The kinds of stray. They are metric label values.
+// The kinds of orphan. They are metric label values.
 const (
 	kindServer    = "server"
 	kindDuplicate = "duplicate_server"
@@ -37,86 +39,99 @@ const (
 	kindMember    = "pool_member"
 )
 
-// Sweeper looks for strays in the lists that the provider keeps anyway. Beyond those, it reads every
-// load balancer pool once an hour.
-type Sweeper struct {
+// Options are the controller's parts. Only Events may be left out.
+type Options struct {
 	// Reader is the cache of Machines and MachineSets.
 	Reader    client.Reader
 	Projects  *projects.Registry
 	Placement *placement.Placement
 	Clock     clock.PassiveClock
-	Interval  time.Duration
+	// Interval is the pause between sweeps, and PoolScan that between those which read every pool.
+	Interval, PoolScan time.Duration
 	// RetryInterval is the pause after a group could not be removed.
 	RetryInterval time.Duration
-	// Events may be nil, which leaves the log.
-	Events record.EventRecorder
+	Events        record.EventRecorder
+}
 
+// Controller looks for orphans in the lists that the provider keeps anyway. Beyond those, it reads every
+// load balancer pool once an hour.
+type Controller struct {
+	options Options
+	events  *events.Recorder
 	// clusters outlives the last Machine and MachineSet, whose leftovers matter most.
 	clusters       map[string]bool
 	removalPausing time.Time
 	pools          map[*cloud.Project]*poolWatch
 
 	mu sync.Mutex
-	// found holds each stray by its UUID.
-	found   map[string]stray
+	// found holds each orphan by its UUID.
+	found   map[string]orphan
 	sweptAt time.Time
 }
 
-type stray struct {
+type orphan struct {
 	kind string
 	// source is the token through which it was seen.
 	source projects.Source
 }
 
-// sweep is one look at one project.
+// sweep is one read of one project.
 type sweep struct {
-	*Sweeper
+	*Controller
 	projects.Entry
 	// finds is shared by the projects of one round.
-	finds map[string]stray
+	finds map[string]orphan
 }
 
+// NewController returns the controller.
+func NewController(options Options) *Controller {
+	return &Controller{options: options, events: events.NewRecorder(options.Events)}
+}
+
+// AddTo has the manager run the controller.
+func (s *Controller) AddTo(mgr manager.Manager) error { return mgr.Add(s) }
+
 // Start sweeps until the context ends.
-func (s *Sweeper) Start(ctx context.Context) error {
+func (s *Controller) Start(ctx context.Context) error {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		if err := s.Sweep(ctx); err != nil {
-			log.FromContext(ctx).V(2).Info("The sweep for strays failed; its last result stands", "error", err)
+			log.FromContext(ctx).V(2).Info("The sweep for orphans failed; its last result stands", "error", err)
 		}
-	}, s.Interval)
+	}, s.options.Interval)
 	return nil
 }
 
-// Counts returns the strays by kind, or nil while nothing is known.
-func (s *Sweeper) Counts() map[string]int {
+// Counts returns the orphans by kind, or nil while nothing is known.
+func (s *Controller) Counts() map[string]int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.found == nil {
 		return nil
 	}
 	counts := map[string]int{kindServer: 0, kindDuplicate: 0, kindGroup: 0, kindMember: 0}
-	for _, stray := range s.found {
-		counts[stray.kind]++
+	for _, orphan := range s.found {
+		counts[orphan.kind]++
 	}
 	return counts
 }
 
 // SweptAt returns when a sweep last covered every project. It is zero before the first.
-func (s *Sweeper) SweptAt() time.Time {
+func (s *Controller) SweptAt() time.Time {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.sweptAt
 }
 
 // Sweep looks once. Where a project cannot be read, what was found there before stands.
-func (s *Sweeper) Sweep(ctx context.Context) error {
-	if err := s.Projects.Sync(ctx, s.Reader); err != nil {
+func (s *Controller) Sweep(ctx context.Context) error {
+	if err := s.options.Projects.Sync(ctx, s.options.Reader); err != nil {
 		return err
 	}
 	poolsBySource, err := s.survey(ctx)
 	if err != nil {
 		return err
 	}
-	entries, watches := s.Projects.Entries(), map[*cloud.Project]*poolWatch{}
+	entries, watches := s.options.Projects.Entries(), map[*cloud.Project]*poolWatch{}
 	for _, entry := range entries {
 		watch := cmp.Or(watches[entry.Project], s.pools[entry.Project], &poolWatch{uuids: map[string]bool{}})
 		maps.Copy(watch.uuids, poolsBySource[entry.Source])
@@ -129,10 +144,10 @@ func (s *Sweeper) Sweep(ctx context.Context) error {
 	for source := range poolsBySource {
 		unread[source] = true
 	}
-	finds, failures := map[string]stray{}, map[*cloud.Project]error{}
+	finds, failures := map[string]orphan{}, map[*cloud.Project]error{}
 	for _, entry := range entries {
 		if _, swept := failures[entry.Project]; !swept {
-			one := sweep{Sweeper: s, Entry: entry, finds: finds}
+			one := sweep{Controller: s, Entry: entry, finds: finds}
 			failures[entry.Project] = errors.Join(one.servers(ctx), one.groups(ctx), one.members(ctx))
 		}
 		unread[entry.Source] = failures[entry.Project] != nil
@@ -147,7 +162,7 @@ func (s *Sweeper) Sweep(ctx context.Context) error {
 		}
 	}
 	if err == nil {
-		s.sweptAt = s.Clock.Now()
+		s.sweptAt = s.options.Clock.Now()
 	}
 	if err == nil || s.found != nil || len(finds) > 0 {
 		s.found = finds
@@ -156,8 +171,8 @@ func (s *Sweeper) Sweep(ctx context.Context) error {
 }
 
 // survey learns the cluster IDs in use, and returns every token source in use with the pools that its Machines name.
-func (s *Sweeper) survey(ctx context.Context) (map[projects.Source]map[string]bool, error) {
-	actual, templates, err := machines.ListWithTemplates(ctx, s.Reader, "")
+func (s *Controller) survey(ctx context.Context) (map[projects.Source]map[string]bool, error) {
+	actual, templates, err := machines.ListWithTemplates(ctx, s.options.Reader, "")
 	if s.clusters == nil {
 		s.clusters = map[string]bool{}
 	}
@@ -182,24 +197,21 @@ func (s *Sweeper) survey(ctx context.Context) (map[projects.Source]map[string]bo
 	return pools, err
 }
 
-func (s *Sweeper) known(uuid string) bool {
+func (s *Controller) known(uuid string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_, known := s.found[uuid]
 	return known
 }
 
-func (s sweep) note(uuid, kind string) { s.finds[uuid] = stray{kind: kind, source: s.Source} }
+func (s sweep) note(uuid, kind string) { s.finds[uuid] = orphan{kind: kind, source: s.Source} }
 
-// tell logs, and puts an event on the provider's ConfigMap, as a stray has no object of its own.
-func (s sweep) tell(ctx context.Context, kind, reason, format string, args ...any) {
-	message := fmt.Sprintf(format, args...)
-	log.FromContext(ctx).Info(message, "event", reason)
-	if s.Events != nil {
-		about := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Source.Namespace, Name: safety.ConfigMapName}}
-		_ = s.Reader.Get(ctx, client.ObjectKeyFromObject(about), about) // Without its UID the event is still listed.
-		s.Events.Event(about, kind, reason, message)
-	}
+// emit puts the event on the provider's ConfigMap, as an orphan has no object of its own.
+func (s sweep) emit(ctx context.Context, event events.Event) {
+	about := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Source.Namespace, Name: safety.ConfigMapName}}
+	// Without its UID the event is still listed.
+	_ = s.options.Reader.Get(ctx, client.ObjectKeyFromObject(about), about)
+	s.events.Emit(ctx, about, event)
 }
 
 func (s sweep) servers(ctx context.Context) error {
@@ -207,23 +219,24 @@ func (s sweep) servers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fleet, err := machines.List(ctx, s.Reader, "")
+	fleet, err := machines.List(ctx, s.options.Reader, "")
 	if err != nil {
 		return err
 	}
-	strays, suspected := machines.Strays(fleet, s.clusters, servers), time.Now()
-	for _, stray := range strays {
-		server := stray.Server
+	orphans, suspected := machines.Orphans(fleet, s.clusters, servers), time.Now()
+	for _, orphan := range orphans {
+		server := orphan.Server
 		if !s.known(server.UUID) {
 			// The list may be older than the deletion of the server and its Machine.
-			if servers, err = s.Project.Servers.Since(ctx, suspected); err != nil {
+			servers, err = s.Project.Servers.Since(ctx, suspected)
+			if err != nil {
 				return err
 			} else if servers.Get(server.UUID) == nil {
 				continue
 			}
-			s.announceServer(ctx, stray)
+			s.reportServer(ctx, orphan)
 		}
-		if stray.DuplicateOf != nil {
+		if orphan.DuplicateOf != nil {
 			s.note(server.UUID, kindDuplicate)
 		} else {
 			s.note(server.UUID, kindServer)
@@ -232,19 +245,21 @@ func (s sweep) servers(ctx context.Context) error {
 	return nil
 }
 
-func (s sweep) announceServer(ctx context.Context, stray machines.Stray) {
+func (s sweep) reportServer(ctx context.Context, orphan machines.Orphan) {
 	what := "belongs to this cluster but has no Machine. It is billed, and the provider will not delete it"
-	if stray.DuplicateOf != nil {
-		what = fmt.Sprintf("bears the tags of Machine %s, which runs on another. It is billed until it, or that Machine, is deleted", stray.DuplicateOf.Name)
+	if orphan.DuplicateOf != nil {
+		what = fmt.Sprintf("bears the tags of Machine %s, which runs on another. It is billed until it, or that "+
+			"Machine, is deleted", orphan.DuplicateOf.Name)
 	}
-	s.tell(ctx, corev1.EventTypeWarning, "StrayServer", "Server %s (%s, %s) %s", stray.Server.Name, stray.Server.UUID, stray.Server.Flavor.Slug, what)
+	s.emit(ctx, events.Warning("StrayServer",
+		"Server %s (%s, %s) %s", orphan.Server.Name, orphan.Server.UUID, orphan.Server.Flavor.Slug, what))
 }
 
 func (s sweep) groups(ctx context.Context) error {
 	if _, _, usable := s.Project.Servers.Cached(); !usable {
 		return nil // Without the servers, every group looks empty.
 	}
-	empty, err := s.Placement.Empty(ctx, s.Project, s.clusters)
+	empty, err := s.options.Placement.Empty(ctx, s.Project, s.clusters)
 	if err != nil || len(empty) == 0 {
 		return err
 	}
@@ -257,18 +272,20 @@ func (s sweep) groups(ctx context.Context) error {
 		if wanted[group.Tags[machines.GroupTag]] {
 			continue
 		}
-		if s.Clock.Now().Before(s.removalPausing) {
+		if s.options.Clock.Now().Before(s.removalPausing) {
 			s.note(group.UUID, kindGroup)
 			continue
 		}
-		removed, err := s.Placement.Remove(ctx, s.Project, group, s.clusters, suspected)
+		removed, err := s.options.Placement.Remove(ctx, s.Project, group, s.clusters, suspected)
 		if removed {
-			s.tell(ctx, corev1.EventTypeNormal, "ServerGroupRemoved", "Removed the empty anti-affinity group %s (%s)", group.Name, group.UUID)
+			s.emit(ctx, events.Normal("ServerGroupRemoved",
+				"Removed the empty anti-affinity group %s (%s)", group.Name, group.UUID))
 		} else if err != nil {
 			s.note(group.UUID, kindGroup)
-			s.removalPausing = s.Clock.Now().Add(s.RetryInterval)
+			s.removalPausing = s.options.Clock.Now().Add(s.options.RetryInterval)
 			if !s.known(group.UUID) && !fault.Is(err, fault.DryRun) {
-				s.tell(ctx, corev1.EventTypeWarning, "StrayServerGroup", "The empty anti-affinity group %s (%s) could not be removed: %v", group.Name, group.UUID, err)
+				s.emit(ctx, events.Warning("StrayServerGroup",
+					"The empty anti-affinity group %s (%s) could not be removed: %v", group.Name, group.UUID, err))
 			}
 		}
 	}
@@ -276,8 +293,8 @@ func (s sweep) groups(ctx context.Context) error {
 }
 
 // keysOfPendingMachines spares the groups that a Machine without a server is about to join, or may have joined.
-func (s *Sweeper) keysOfPendingMachines(ctx context.Context) (map[string]bool, error) {
-	fleet, err := machines.List(ctx, s.Reader, "")
+func (s *Controller) keysOfPendingMachines(ctx context.Context) (map[string]bool, error) {
+	fleet, err := machines.List(ctx, s.options.Reader, "")
 	keys := map[string]bool{}
 	for i := range fleet {
 		if machine := &fleet[i]; !machines.Provisioned(machine) && machines.Phase(machine) != machinev1.PhaseFailed {

@@ -151,7 +151,7 @@ func (r *Result) lookupServers(ctx context.Context, session *live.Session, sourc
 	if err != nil {
 		return nil, err
 	}
-	orphans := machines.Strays(fleet, r.clusters, servers)
+	orphans := machines.Orphans(fleet, r.clusters, servers)
 	if len(orphans) == 0 {
 		return nil, nil
 	}
@@ -178,7 +178,7 @@ func (r *Result) lookupServers(ctx context.Context, session *live.Session, sourc
 	return described, nil
 }
 
-func describe(orphan machines.Stray, source projects.Source) Server {
+func describe(orphan machines.Orphan, source projects.Source) Server {
 	s := orphan.Server
 	server := Server{
 		Name: s.Name, UUID: s.UUID, State: s.Status, Zone: s.Zone.Slug, CreatedAt: s.CreatedAt, Flavor: s.Flavor.Slug, source: source,

@@ -50,7 +50,8 @@ func Adopt(ctx context.Context, config *rest.Config) (*Settings, error) {
 		s.cluster = client.RESTClient()
 	}
 	var err error
-	if s.adopted, err = s.read(ctx); err != nil {
+	s.adopted, err = s.read(ctx)
+	if err != nil {
 		return nil, err
 	}
 	proxy := s.adopted.proxy

@@ -3,12 +3,12 @@ package logging
 
 import (
 	"errors"
-	"regexp"
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/upstream"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
@@ -18,11 +18,6 @@ const (
 	// chatter is the level of upstream's line for every step of every pass, and of lines said twice.
 	chatter = 2
 )
-
-// routine matches upstream's error lines that report waiting, a Machine that has just gone, or a fault
-// already logged with its Machine.
-var routine = regexp.MustCompile(`the object has been modified|requeue in:|failed to check if machine exists|the Machine is gone|` +
-	`machines\.machine\.openshift\.io "[^"]+" not found`)
 
 // Install makes the logger that of controller-runtime and of klog.
 func Install(logger logr.Logger) logr.Logger {
@@ -52,7 +47,7 @@ func (s sink) Error(err error, message string, keysAndValues ...any) {
 		text += err.Error()
 	}
 	_, classified := errors.AsType[*fault.Error](err)
-	if classified && message == "Reconciler error" || routine.MatchString(text) {
+	if classified && message == "Reconciler error" || upstream.RoutineError(text) {
 		s.base.V(chatter).Info(message, append(keysAndValues, "error", err)...)
 		return
 	}

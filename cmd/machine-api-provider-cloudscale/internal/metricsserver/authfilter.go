@@ -92,7 +92,8 @@ func (f *authFilter) judge(r *http.Request) verdict {
 		}
 		return verdict{status: http.StatusServiceUnavailable, text: "The API server could not be asked about the caller; the provider's log says why."}
 	}
-	if v.at = f.clock.Now(); v.status == http.StatusOK {
+	v.at = f.clock.Now()
+	if v.status == http.StatusOK {
 		f.admitted.Add(key, v)
 	} else {
 		f.admitted.Remove(key)
@@ -141,7 +142,9 @@ func (f *authFilter) userOfToken(ctx context.Context, token string) (*authentica
 }
 
 // userOfCertificate reads a certificate as the API server does. The handshake has proven that the caller holds its key.
-func (f *authFilter) userOfCertificate(ctx context.Context, chain []*x509.Certificate) (*authenticationv1.UserInfo, error) {
+func (f *authFilter) userOfCertificate(
+	ctx context.Context, chain []*x509.Certificate,
+) (*authenticationv1.UserInfo, error) {
 	if len(chain) == 0 {
 		return nil, nil
 	}
@@ -150,7 +153,8 @@ func (f *authFilter) userOfCertificate(ctx context.Context, chain []*x509.Certif
 		return nil, err
 	}
 	options := x509.VerifyOptions{
-		Roots: roots, Intermediates: x509.NewCertPool(), CurrentTime: f.clock.Now(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+		Roots: roots, Intermediates: x509.NewCertPool(), CurrentTime: f.clock.Now(),
+		KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	}
 	for _, intermediate := range chain[1:] {
 		options.Intermediates.AddCert(intermediate)
@@ -169,7 +173,8 @@ func (f *authFilter) roots(ctx context.Context) (*x509.CertPool, error) {
 	if f.clientCA != nil && f.clock.Since(f.caReadAt) < f.recheck {
 		return f.clientCA, nil
 	}
-	configMap, err := f.cluster.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, clientCAConfigMap, metav1.GetOptions{})
+	configMap, err := f.cluster.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, clientCAConfigMap,
+		metav1.GetOptions{})
 	if client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("reading the cluster's client CA: %w", err)
 	}

@@ -87,7 +87,7 @@ func (w *world) checkConverged() {
 			}
 		}
 	}
-	strays := w.provider.Strays.Counts()
+	strays := w.provider.Orphans.Counts()
 	require.Equal(w.t, unaccounted, strays["server"]+strays["duplicate_server"], "every server without a Machine must be reported")
 	for _, group := range w.project.ServerGroups() {
 		require.NotEmpty(w.t, group.Servers, "an empty group was left")

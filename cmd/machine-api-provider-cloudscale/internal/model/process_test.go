@@ -9,24 +9,18 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-logr/logr"
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 	eventrecord "k8s.io/client-go/tools/record"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
-	"sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/provider"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/testbed"
 )
 
 var errCrashed = errors.New("the process has crashed")
@@ -58,7 +52,9 @@ func (w *world) startProcess() *process {
 		Client: p.client(true), Live: p.client(false), Events: p.events, Registry: prometheus.NewRegistry(),
 		Clock: w.clock, Renderer: w.renderer, Wake: p.wake, ListSpacing: time.Nanosecond,
 	})
-	require.NoError(w.t, p.AddMachineController(steppedManager{process: p}, controller.Options{}))
+	mgr := &testbed.SteppedManager{Events: p.events, Config: w.cluster.Config}
+	require.NoError(w.t, p.MachineController.AddTo(mgr))
+	p.controllers = mgr.Controllers
 	p.syncCache()
 	return p
 }
@@ -137,7 +133,7 @@ func (p *process) poll() {
 		for _, entry := range p.Projects.Entries() {
 			_, _ = entry.Project.Servers.Since(p.world.ctx, time.Now())
 		}
-		_ = p.Strays.Sweep(p.world.ctx)
+		_ = p.Orphans.Sweep(p.world.ctx)
 	})
 }
 
@@ -210,27 +206,4 @@ func (p *process) client(withCache bool) client.Client {
 			return p.write(object, func() error { return c.SubResource(sub).Patch(ctx, object, patch, options...) })
 		},
 	}), w.namespace)
-}
-
-// steppedManager hands the controllers that upstream adds to the test, and never starts them.
-type steppedManager struct {
-	manager.Manager
-	process *process
-}
-
-func (m steppedManager) Add(runnable manager.Runnable) error {
-	m.process.controllers = append(m.process.controllers, runnable.(reconcile.Reconciler))
-	return nil
-}
-
-func (m steppedManager) GetEventRecorderFor(string) eventrecord.EventRecorder {
-	return m.process.events
-}
-func (m steppedManager) GetConfig() *rest.Config    { return m.process.world.cluster.Config }
-func (m steppedManager) GetScheme() *runtime.Scheme { return m.process.world.client.Scheme() }
-func (steppedManager) GetCache() cache.Cache        { return nil }
-func (steppedManager) GetLogger() logr.Logger       { return logr.Discard() }
-
-func (steppedManager) GetControllerOptions() config.Controller {
-	return config.Controller{SkipNameValidation: new(true), RecoverPanic: new(false)}
 }

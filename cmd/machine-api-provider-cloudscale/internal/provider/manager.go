@@ -11,7 +11,6 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -63,23 +62,17 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	}
 	renderer := userdata.NewRenderer()
 	defer renderer.Close()
-	var machineQueue waker
 	p := Assemble(o, Surroundings{
 		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Events: mgr.GetEventRecorderFor(eventSource),
-		Registry: runtimemetrics.Registry, Clock: clock.RealClock{}, Renderer: renderer, Wake: machineQueue.wake,
+		Registry: runtimemetrics.Registry, Clock: clock.RealClock{}, Renderer: renderer,
 	})
 	if err := errors.Join(
-		p.AddMachineController(mgr, controller.Options{NewQueue: machineQueue.newQueue}),
+		p.addControllers(mgr),
 		p.watchMachines(mgr),
 		p.watchSwitches(mgr),
 		p.addTelemetry(mgr),
-		p.addMachineSetCare(mgr),
 		p.addAdmission(mgr),
-		p.addPools(mgr),
-		p.addRollouts(mgr),
-		p.addExporters(mgr),
 		mgr.Add(p.Projects),
-		mgr.Add(p.Strays),
 	); err != nil {
 		return fmt.Errorf("setting up: %w", err)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/actuator"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 )
@@ -48,8 +49,10 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 
 	flags.IntVar(&o.MaxConcurrentCreates, "max-concurrent-creates", 10, "Most server creates in flight at once.")
 	flags.Float64Var(&o.CallsPerSecond, "cloud-calls-per-second", 25, "Most cloud requests a second for each API token.")
-	flags.DurationVar(&o.InventoryInterval, "inventory-interval", 30*time.Second, "Pause between server lists while nothing changes.")
-	flags.DurationVar(&o.RetryInterval, "retry-interval", time.Minute, "Longest pause before a blocked Machine is tried again.")
+	flags.DurationVar(&o.InventoryInterval, "inventory-interval", timing.DefaultInventory,
+		"Pause between server lists while nothing changes.")
+	flags.DurationVar(&o.RetryInterval, "retry-interval", timing.DefaultRetry,
+		"Longest pause before a blocked Machine is tried again.")
 	flags.DurationVar(&o.CreateTimeout, "create-timeout", 3*time.Minute, "Deadline of a server's create request.")
 	flags.DurationVar(&o.SettleWindow, "create-settle-window", 5*time.Minute, "How long a create with an unknown result blocks the next.")
 	flags.DurationVar(&o.GiveUpAfter, "give-up-after", 100*time.Minute, "Age at which a Machine that has no server is failed.")

@@ -4,9 +4,7 @@ import (
 	"context"
 	"time"
 
-	upstream "github.com/openshift/machine-api-operator/pkg/controller/machine"
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,6 +16,8 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/safety"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/secrets"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/upstream"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/version"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/actuator"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
@@ -26,6 +26,9 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
 )
+
+// spareWorkers serve updates and deletions while the most creates are in flight.
+const spareWorkers = 20
 
 // Surroundings are what the provider gets from its manager, or from a test that drives it step by step.
 type Surroundings struct {
@@ -36,8 +39,8 @@ type Surroundings struct {
 	Registry prometheus.Registerer
 	Clock    clock.Clock
 	Renderer *userdata.Renderer
-	// Wake has the machine controller look at a Machine after the delay at the latest.
-	Wake func(machine types.NamespacedName, after time.Duration)
+	// Wake replaces the machine controller's own queue, if it is set.
+	Wake upstream.Wake
 	// ListSpacing overrides the pause between lists that callers ask for.
 	ListSpacing time.Duration
 }
@@ -53,23 +56,24 @@ type Parts struct {
 	Switches *safety.Switches
 	Metrics  *metrics.Recorder
 	Actuator *actuator.Actuator
-	Strays   *strays.Sweeper
-	// Machines writes Machines so that the machine controller does not act on an older copy.
-	Machines client.Client
+	Orphans  *strays.Controller
+	// MachineController is upstream's machine and drain controllers, around the actuator.
+	MachineController *upstream.Controller
 
-	// UpstreamClient and UpstreamActuator are what upstream's machine and drain controllers are given.
-	UpstreamClient   client.Client
-	UpstreamActuator upstream.Actuator
-
-	writes *ownWrites
+	durations timing.Durations
+	writes    *upstream.TrackingClient
 }
 
 // Assemble connects the parts.
 func Assemble(options Options, s Surroundings) *Parts {
 	p := &Parts{Options: options, Surroundings: s}
-	p.writes = newOwnWrites(s.Client, options.DryRun, s.Wake)
-	p.Machines = p.writes
-	p.Metrics = p.newRecorder()
+	p.durations = timing.Of(timing.Intervals{Inventory: options.InventoryInterval, Retry: options.RetryInterval})
+	var waker upstream.Waker
+	if s.Wake == nil {
+		s.Wake = waker.Wake
+	}
+	p.writes = upstream.TrackWrites(s.Client, options.DryRun, s.Wake)
+	p.Metrics = metrics.NewRecorder(s.Registry, options.Telemetry.Gates)
 	p.Secrets = secrets.NewStore(s.Client, s.Live)
 	p.Guard = controlplane.NewGuard(s.Client, s.Live)
 	p.Switches = safety.New(s.Client, s.Live, s.Clock)
@@ -80,12 +84,16 @@ func Assemble(options Options, s Surroundings) *Parts {
 		Secrets: p.Secrets, Projects: p.Projects, Guard: p.Guard, Switches: p.Switches, Placement: groups,
 		Renderer: s.Renderer, Observer: p.Metrics, BeforeDelete: p.deleteSteps(),
 	})
-	p.Strays = &strays.Sweeper{
-		Reader: s.Client, Projects: p.Projects, Placement: groups, Clock: s.Clock,
-		Interval: options.InventoryInterval / 2, RetryInterval: options.RetryInterval,
-	}
-	p.UpstreamClient = &upstreamClient{ownWrites: p.writes, actuator: p.Actuator}
-	p.UpstreamActuator = p.Actuator.ForUpstream(p.Metrics.Measure(p.Actuator))
+	p.Orphans = strays.NewController(strays.Options{
+		Reader: s.Client, Projects: p.Projects, Placement: groups, Clock: s.Clock, Events: s.Events,
+		Interval: p.durations.Sweep, PoolScan: p.durations.PoolScan, RetryInterval: p.durations.LongestRetry,
+	})
+	p.MachineController = upstream.NewController(upstream.Options{
+		Client:   upstream.NewClient(p.writes, p.Actuator),
+		Actuator: p.Actuator.ForUpstream(p.Metrics.Measure(p.Actuator)),
+		Waker:    &waker, Durations: p.durations,
+		Workers: options.MaxConcurrentCreates + spareWorkers, ReconcileTimeout: options.CreateTimeout + 2*time.Minute,
+	})
 	return p
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/safety"
 )
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // watchSwitches acts on a person's freeze or confirmation at once, and keeps the ConfigMap for them in place.
 func (p *Parts) watchSwitches(mgr manager.Manager) error {

@@ -19,11 +19,9 @@ import (
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/metricsserver"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/objectcount"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/informer"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
-
-// seriesGrace is how many retry intervals the series of a deleted MachineSet stay: ten minutes by default.
-const seriesGrace = 10
 
 // TelemetryOptions are the settings of the metrics.
 type TelemetryOptions struct {
@@ -77,10 +75,6 @@ func (o *TelemetryOptions) serveMetrics(mgr manager.Manager) error {
 	return mgr.Add(server)
 }
 
-func (p *Parts) newRecorder() *metrics.Recorder {
-	return metrics.NewRecorder(p.Registry, p.Options.Telemetry.Gates)
-}
-
 func (p *Parts) addTelemetry(mgr manager.Manager) error {
 	client, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
@@ -107,12 +101,16 @@ func (p *Parts) addTelemetry(mgr manager.Manager) error {
 }
 
 // feedMetrics runs on the leader until the context ends.
-func (p *Parts) feedMetrics(ctx context.Context, mgr manager.Manager, objects *objectcount.Counter, countFrom time.Time) error {
-	p.Metrics.WatchStrays(p.Strays, countFrom)
+func (p *Parts) feedMetrics(
+	ctx context.Context, mgr manager.Manager, objects *objectcount.Counter, countFrom time.Time,
+) error {
+	p.Metrics.WatchStrays(p.Orphans, countFrom)
 	p.Metrics.WatchProjects(p.Projects.Entries, countFrom)
+	machineSeen := func(old, latest *machinev1.Machine) { p.Metrics.MachineSeen(old, latest, countFrom) }
+	setSeen := func(old, latest *machinev1.MachineSet) { p.Metrics.MachineSetSeen(old, latest, countFrom) }
 	if err := errors.Join(
-		watch(ctx, mgr, &machinev1.Machine{}, func(old, latest *machinev1.Machine) { p.Metrics.MachineSeen(old, latest, countFrom) }, func(*machinev1.Machine) {}),
-		watch(ctx, mgr, &machinev1.MachineSet{}, func(old, latest *machinev1.MachineSet) { p.Metrics.MachineSetSeen(old, latest, countFrom) }, p.Metrics.MachineSetGone),
+		informer.Watch(ctx, mgr.GetCache(), &machinev1.Machine{}, machineSeen, func(*machinev1.Machine) {}),
+		informer.Watch(ctx, mgr.GetCache(), &machinev1.MachineSet{}, setSeen, p.Metrics.MachineSetGone),
 	); err != nil {
 		return err
 	}
@@ -120,10 +118,11 @@ func (p *Parts) feedMetrics(ctx context.Context, mgr manager.Manager, objects *o
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
 		if err := errors.Join(
-			p.Metrics.ForgetDeletedSets(ctx, mgr.GetCache(), p.Clock.Now(), seriesGrace*p.Options.RetryInterval), objects.Refresh(ctx),
+			p.Metrics.ForgetDeletedSets(ctx, mgr.GetCache(), p.Clock.Now(), p.durations.SeriesGrace),
+			objects.Refresh(ctx),
 		); err != nil {
 			log.FromContext(ctx).V(2).Info("Some counts for the metrics are out of date", "error", err)
 		}
-	}, p.Options.RetryInterval)
+	}, p.durations.ObjectCount)
 	return nil
 }

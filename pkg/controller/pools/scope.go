@@ -18,8 +18,8 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 )
 
-// pass is one look at one Machine.
-type pass struct {
+// scope is one reconcile of one Machine.
+type scope struct {
 	*Controller
 	machine  *machinev1.Machine
 	identity machines.Identity
@@ -43,8 +43,8 @@ type pass struct {
 	disabled *cloud.Member
 }
 
-func (c *Controller) begin(ctx context.Context, machine *machinev1.Machine) *pass {
-	p := &pass{
+func (c *Controller) newScope(ctx context.Context, machine *machinev1.Machine) *scope {
+	p := &scope{
 		Controller: c, machine: machine, identity: machines.IdentityOf(machine), began: time.Now(), sound: true,
 		frozen: c.options.Switches.Frozen(ctx), leaving: machines.LeavesPools(machine), record: machines.PoolRecordOf(machine),
 	}
@@ -54,29 +54,33 @@ func (c *Controller) begin(ctx context.Context, machine *machinev1.Machine) *pas
 	return p
 }
 
-func (p *pass) circumstances() circumstances {
-	return circumstances{uid: p.machine.UID, generation: p.machine.Generation, leaving: p.leaving, frozen: p.frozen != nil}
+func (p *scope) retryInputs() retryInputs {
+	inputs := retryInputs{
+		uid: p.machine.UID, deleting: machines.Deleting(p.machine), leaving: p.leaving, frozen: p.frozen != nil,
+	}
+	if value := p.machine.Spec.ProviderSpec.Value; value != nil {
+		inputs.spec = string(value.Raw)
+	}
+	return inputs
 }
 
-func (p *pass) run(ctx context.Context) error {
+func (p *scope) run(ctx context.Context) error {
 	result := p.converge(ctx)
-	if fault.Is(result, fault.Conflict, fault.DryRun) || ctx.Err() != nil {
+	switch {
+	case fault.Is(result, fault.DryRun):
+		return fault.Of(result).After(dryRunPause)
+	case fault.Is(result, fault.Conflict, fault.ControlPlane), ctx.Err() != nil:
 		return result
+	default:
+		return cmp.Or(result, p.saveRecord(ctx))
 	}
-	if !fault.Is(result, fault.ControlPlane) {
-		if result = cmp.Or(result, p.saveRecord(ctx)); fault.Is(result, fault.Conflict) {
-			return result
-		}
-	}
-	// A failure outranks a conflict over showing it, or it would be tried again without a pause.
-	return cmp.Or(result, p.saveCondition(ctx, result))
 }
 
-func (p *pass) converge(ctx context.Context) error {
+func (p *scope) converge(ctx context.Context) error {
 	if sign, err := p.options.Guard.Sign(ctx, p.machine, nil); sign != "" || err != nil {
 		return controlPlaneError(sign, err)
 	}
-	if err := p.lookAtNode(ctx); err != nil {
+	if err := p.readNode(ctx); err != nil {
 		return err
 	}
 	var failure error
@@ -88,7 +92,8 @@ func (p *pass) converge(ctx context.Context) error {
 		return failure
 	}
 	var err error
-	if p.entry, err = p.options.Projects.ForMachine(ctx, p.machine); err != nil {
+	p.entry, err = p.options.Projects.ForMachine(ctx, p.machine)
+	if err != nil {
 		return err
 	}
 	// One pool that fails does not keep the Machine out of the others, or in them.
@@ -102,7 +107,7 @@ func (p *pass) converge(ctx context.Context) error {
 	return failure
 }
 
-func (p *pass) lookAtNode(ctx context.Context) error {
+func (p *scope) readNode(ctx context.Context) error {
 	// A hook cannot be added to a Machine that is being deleted.
 	if p.leaving || machines.Deleting(p.machine) || p.machine.Status.NodeRef == nil {
 		return nil
@@ -117,7 +122,7 @@ func (p *pass) lookAtNode(ctx context.Context) error {
 	return nil
 }
 
-func (p *pass) convergePool(ctx context.Context, pool string) error {
+func (p *scope) convergePool(ctx context.Context, pool string) error {
 	wanted := slices.DeleteFunc(slices.Clone(p.wanted), func(entry providerspec.LoadBalancerPool) bool { return entry.UUID != pool })
 	dropped := p.sound && len(wanted) == 0
 	view, err := p.readPool(ctx, pool, dropped)
@@ -140,7 +145,7 @@ func (p *pass) convergePool(ctx context.Context, pool string) error {
 }
 
 // readPool reads afresh for a Machine that leaves the pool, as what it misses then is leaked.
-func (p *pass) readPool(ctx context.Context, pool string, leaving bool) (*poolView, error) {
+func (p *scope) readPool(ctx context.Context, pool string, leaving bool) (*poolView, error) {
 	var moment time.Time
 	if leaving {
 		moment = p.began
@@ -162,7 +167,7 @@ func missingPool(pool string, source projects.Source) error {
 }
 
 // removeAll tries every member, and returns the first failure.
-func (p *pass) removeAll(ctx context.Context, view *poolView, members []*cloud.Member) error {
+func (p *scope) removeAll(ctx context.Context, view *poolView, members []*cloud.Member) error {
 	var failure error
 	for _, member := range members {
 		if err := p.mayWrite(ctx); err != nil {
@@ -174,14 +179,14 @@ func (p *pass) removeAll(ctx context.Context, view *poolView, members []*cloud.M
 }
 
 // mayWrite stands before every change in the cloud.
-func (p *pass) mayWrite(ctx context.Context) error {
+func (p *scope) mayWrite(ctx context.Context) error {
 	if p.frozen != nil {
 		return p.frozen
 	}
 	return p.confirm(ctx)
 }
 
-func (p *pass) confirm(ctx context.Context) error {
+func (p *scope) confirm(ctx context.Context) error {
 	if p.confirmed {
 		return nil
 	}

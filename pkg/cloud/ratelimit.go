@@ -20,9 +20,9 @@ const (
 	longestWait = 10 * time.Second
 )
 
-// budget is the request allowance of one token. It slows down when the API pushes back, so that a
+// rateLimit is the request allowance of one token. It slows down when the API pushes back, so that a
 // backlog drains and other users of the project get their turn.
-type budget struct {
+type rateLimit struct {
 	clock   clock.PassiveClock
 	ceiling rate.Limit
 	limiter *rate.Limiter
@@ -33,8 +33,10 @@ type budget struct {
 	pausedBy    *Error
 }
 
-func newBudget(options Options) *budget {
-	b := &budget{clock: options.Clock, ceiling: rate.Limit(options.CallsPerSecond), pauses: NewBackoff(options.RetryInterval)}
+func newRateLimit(options Options) *rateLimit {
+	b := &rateLimit{
+		clock: options.Clock, ceiling: rate.Limit(options.CallsPerSecond), pauses: NewBackoff(options.RetryInterval),
+	}
 	b.limiter = rate.NewLimiter(b.ceiling, burstAt(b.ceiling))
 	return b
 }
@@ -51,7 +53,7 @@ func NewBackoff(longest time.Duration) *backoff.ExponentialBackOff {
 func burstAt(limit rate.Limit) int { return max(1, int(2*limit)) }
 
 // paused returns the refusal that the token is still sitting out, if any.
-func (b *budget) paused() error {
+func (b *rateLimit) paused() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	left := b.pausedUntil.Sub(b.clock.Now())
@@ -64,7 +66,7 @@ func (b *budget) paused() error {
 }
 
 // spend takes one call from the allowance and returns how long that took.
-func (b *budget) spend(ctx context.Context) (time.Duration, error) {
+func (b *rateLimit) spend(ctx context.Context) (time.Duration, error) {
 	if err := b.paused(); err != nil {
 		return 0, err
 	}
@@ -77,7 +79,7 @@ func (b *budget) spend(ctx context.Context) (time.Duration, error) {
 	return time.Since(started), b.paused()
 }
 
-func (b *budget) learn(failure *Error) {
+func (b *rateLimit) learn(failure *Error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now := b.clock.Now()
@@ -100,7 +102,7 @@ func (b *budget) learn(failure *Error) {
 	}
 }
 
-func (b *budget) setRate(limit rate.Limit) {
+func (b *rateLimit) setRate(limit rate.Limit) {
 	limit = min(max(limit, slowestRate, b.ceiling/50), b.ceiling)
 	b.limiter.SetLimit(limit)
 	b.limiter.SetBurst(burstAt(limit))

@@ -22,16 +22,16 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
 
-// outcome is where a pass leaves a rollout.
+// outcome is where a reconcile leaves a rollout.
 type outcome struct {
 	state   metrics.RolloutState
 	message string
 }
 
 var (
-	// undecided leaves the pass to go on.
+	// undecided leaves the reconcile to go on.
 	undecided = outcome{}
-	// stepped ends a pass that wrote something. The next one sees the result, and reports it.
+	// stepped ends a reconcile that wrote something. The next one sees the result, and reports it.
 	stepped  = outcome{message: "stepped"}
 	optedOut = outcome{message: "opted out"}
 )
@@ -70,11 +70,11 @@ func (m *member) newerThan(old *member) bool {
 	return !m.Machine.CreationTimestamp.Time.Before(old.record.Newest) && !slices.Contains(old.record.NewestNames, m.Machine.Name)
 }
 
-// pass is one look at one set.
-type pass struct {
+// scope is one reconcile of one set.
+type scope struct {
 	*Controller
-	key    client.ObjectKey
-	memory *memory
+	key   client.ObjectKey
+	state *setState
 	// began is for ordering reads, and now is from the clock.
 	began, now time.Time
 
@@ -87,8 +87,9 @@ type pass struct {
 	members, leaving, retired []*member
 }
 
-func (p *pass) load(ctx context.Context) (err error) {
-	if p.set, err = machinesets.Get(ctx, p.options.Client, p.key); err != nil {
+func (p *scope) load(ctx context.Context) (err error) {
+	p.set, err = machinesets.Get(ctx, p.options.Client, p.key)
+	if err != nil {
 		return err
 	}
 	related, err := machinesets.Machines(ctx, p.options.Client, p.key)
@@ -101,10 +102,12 @@ func (p *pass) load(ctx context.Context) (err error) {
 	selector, takenOut := selectorOf(p.set), map[types.UID]bool{}
 	for _, finding := range machinesets.Survey(ctx, p.options.Projects, p.set, related) {
 		m, machine := &member{Finding: finding}, finding.Machine
-		if m.unready, err = p.whyUnready(ctx, p.options.Client, machine); err != nil {
+		m.unready, err = p.whyUnready(ctx, p.options.Client, machine)
+		if err != nil {
 			return err
 		}
-		if m.controlPlane, err = p.options.Guard.Sign(ctx, machine, finding.Server); err != nil {
+		m.controlPlane, err = p.options.Guard.Sign(ctx, machine, finding.Server)
+		if err != nil {
 			return err
 		}
 		var from string
@@ -118,8 +121,8 @@ func (p *pass) load(ctx context.Context) (err error) {
 			p.members = append(p.members, m)
 		}
 	}
-	maps.DeleteFunc(p.memory.patientSince, func(old types.UID, _ time.Time) bool { return !takenOut[old] })
-	maps.DeleteFunc(p.memory.warned, func(old types.UID, _ bool) bool { return !takenOut[old] })
+	maps.DeleteFunc(p.state.patientSince, func(old types.UID, _ time.Time) bool { return !takenOut[old] })
+	maps.DeleteFunc(p.state.warned, func(old types.UID, _ bool) bool { return !takenOut[old] })
 	return nil
 }
 
@@ -134,7 +137,7 @@ func selectorOf(set *machinev1.MachineSet) labels.Selector {
 }
 
 // whyUnready words its answer to follow the Machine's name.
-func (p *pass) whyUnready(ctx context.Context, reader client.Reader, machine *machinev1.Machine) (string, error) {
+func (p *scope) whyUnready(ctx context.Context, reader client.Reader, machine *machinev1.Machine) (string, error) {
 	blocked := machines.Blocked(machine)
 	switch {
 	case machines.Deleting(machine):
@@ -178,16 +181,16 @@ func count(among []*member, matches func(*member) bool) int {
 }
 
 // replacementOf returns nil unless the replacement is known and the set still counts it.
-func (p *pass) replacementOf(old *member) *member {
+func (p *scope) replacementOf(old *member) *member {
 	return first(p.members, func(m *member) bool { return m.Machine.Name == old.record.Replacement })
 }
 
 // replaces reports whether the Machine is the replacement of one that is out of the set.
-func (p *pass) replaces(m *member) bool {
+func (p *scope) replaces(m *member) bool {
 	return first(p.retired, func(old *member) bool { return old.record.Replacement == m.Machine.Name }) != nil
 }
 
 // waiting returns the old Machines that are out of the set and not yet deleted.
-func (p *pass) waiting() []*member {
+func (p *scope) waiting() []*member {
 	return slices.DeleteFunc(slices.Clone(p.retired), func(old *member) bool { return machines.Deleting(old.Machine) })
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
-// claim is what a look at the cloud found for a Machine.
-type claim struct {
+// lookup is what a read of the cloud found for a Machine.
+type lookup struct {
 	projects.Entry
 	servers cloud.Snapshot
 	// server is the Machine's server, or nil if none was found.
@@ -25,22 +25,22 @@ type claim struct {
 	duplicates []*cloud.Server
 }
 
-func (c *claim) owned() []*cloud.Server {
+func (c *lookup) owned() []*cloud.Server {
 	if c.server == nil {
 		return c.duplicates
 	}
 	return append([]*cloud.Server{c.server}, c.duplicates...)
 }
 
-// look finds the Machine's servers in a list that began after the moment. The zero time takes the list at hand.
-func (p *pass) look(ctx context.Context, moment time.Time) (*claim, error) {
-	id := p.identity()
-	entry, err := p.options.Projects.ForMachine(ctx, p.machine)
-	p.memories.edit(func() { p.memory.server, p.memory.tokenSecret = id.Bound(), entry.Source.Secret })
+// lookUp finds the Machine's servers in a list that began after the moment. The zero time takes the cached list.
+func (s *scope) lookUp(ctx context.Context, moment time.Time) (*lookup, error) {
+	id := s.identity()
+	entry, err := s.options.Projects.ForMachine(ctx, s.machine)
+	s.states.edit(func() { s.state.server, s.state.tokenSecret = id.Bound(), entry.Source.Secret })
 	if err != nil {
 		return nil, err
 	}
-	found := &claim{Entry: entry}
+	found := &lookup{Entry: entry}
 	if moment.IsZero() {
 		found.servers, err = entry.Project.Servers.Current(ctx)
 	} else {
@@ -49,34 +49,37 @@ func (p *pass) look(ctx context.Context, moment time.Time) (*claim, error) {
 	if err != nil {
 		return nil, withSource(entry.Source, err)
 	}
-	if found.duplicates, err = p.unclaimedByOthers(ctx, id, found.servers.Where(id.Owns)); err != nil {
+	found.duplicates, err = s.unclaimedByOthers(ctx, id, found.servers.Where(id.Owns))
+	if err != nil {
 		return nil, err
 	}
 	if id.Bound() != "" {
-		return found, p.take(found, found.servers.Get(id.Bound()))
+		return found, s.take(found, found.servers.Get(id.Bound()))
 	}
 	if len(found.duplicates) > 0 {
-		err = p.take(found, found.duplicates[0])
+		err = s.take(found, found.duplicates[0])
 	}
 	return found, err
 }
 
-// take makes the server the claim's own, if it is the Machine's. Nil is no server.
-func (p *pass) take(found *claim, server *cloud.Server) error {
+// take makes the server the lookup's own, if it is the Machine's. Nil is no server.
+func (s *scope) take(found *lookup, server *cloud.Server) error {
 	if server == nil {
 		return nil
 	}
-	if id := p.identity(); !id.Owns(server) {
+	if id := s.identity(); !id.Owns(server) {
 		return notOurs(id, server)
 	}
-	found.server, p.hasServer = server, true
-	found.duplicates = slices.DeleteFunc(found.duplicates, func(other *cloud.Server) bool { return other.UUID == server.UUID })
+	found.server, s.hasServer = server, true
+	found.duplicates = slices.DeleteFunc(found.duplicates, func(other *cloud.Server) bool {
+		return other.UUID == server.UUID
+	})
 	return nil
 }
 
-// lookDirectly asks for the bound server by its UUID, since a list may lag.
-func (p *pass) lookDirectly(ctx context.Context, found *claim) error {
-	bound := p.identity().Bound()
+// lookUpByUUID asks for the bound server by its UUID, since a list may lag.
+func (s *scope) lookUpByUUID(ctx context.Context, found *lookup) error {
+	bound := s.identity().Bound()
 	if bound == "" {
 		return nil
 	}
@@ -84,30 +87,34 @@ func (p *pass) lookDirectly(ctx context.Context, found *claim) error {
 	if err != nil {
 		return withSource(found.Source, err)
 	}
-	return p.take(found, server)
+	return s.take(found, server)
 }
 
 // unclaimedByOthers drops the servers that another Machine runs on. Tags copied onto such a server by
 // hand must not make it a duplicate that is deleted.
-func (p *pass) unclaimedByOthers(ctx context.Context, id machines.Identity, servers []*cloud.Server) ([]*cloud.Server, error) {
+func (s *scope) unclaimedByOthers(
+	ctx context.Context, id machines.Identity, servers []*cloud.Server,
+) ([]*cloud.Server, error) {
 	if !slices.ContainsFunc(servers, func(server *cloud.Server) bool { return server.UUID != id.Bound() }) {
 		return servers, nil
 	}
-	fleet, err := machines.List(ctx, p.options.Client, "")
+	fleet, err := machines.List(ctx, s.options.Client, "")
 	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(servers, func(server *cloud.Server) bool {
 		return server.UUID != id.Bound() && slices.ContainsFunc(fleet, func(other machinev1.Machine) bool {
-			return other.UID != p.machine.UID && machines.ServerUUID(&other) == server.UUID
+			return other.UID != s.machine.UID && machines.ServerUUID(&other) == server.UUID
 		})
 	}), nil
 }
 
 // checkProviderID refuses a providerID that names no server of this cloud.
-func (p *pass) checkProviderID() error {
-	if providerID := ptr.Deref(p.machine.Spec.ProviderID, ""); providerID != "" && machines.ServerUUID(p.machine) == "" {
-		return fault.New(fault.Ownership, "spec.providerID %.80q is not of the form cloudscale://<server UUID>; correct or remove it", providerID)
+func (s *scope) checkProviderID() error {
+	providerID := ptr.Deref(s.machine.Spec.ProviderID, "")
+	if providerID != "" && machines.ServerUUID(s.machine) == "" {
+		return fault.New(fault.Ownership,
+			"spec.providerID %.80q is not of the form cloudscale://<server UUID>; correct or remove it", providerID)
 	}
 	return nil
 }
@@ -118,7 +125,8 @@ func notOurs(id machines.Identity, server *cloud.Server) error {
 	if name == "" && cluster == "" {
 		why = "it has no identity tags, and a providerID alone proves nothing"
 	}
-	return fault.New(fault.Ownership, "server %s (%s) is left alone, as it is not provably that of Machine %s of cluster %s: %s",
+	return fault.New(fault.Ownership,
+		"server %s (%s) is left alone, as it is not provably that of Machine %s of cluster %s: %s",
 		server.Name, server.UUID, id.Name, id.Cluster, why)
 }
 

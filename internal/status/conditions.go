@@ -1,0 +1,113 @@
+package status
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"github.com/openshift/machine-api-operator/pkg/util/conditions"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
+)
+
+// SetCondition changes the object in memory, and reports whether the condition is news.
+func SetCondition(object client.Object, condition *machinev1.Condition) bool {
+	if conditions.IsEquivalentTo(conditions.Get(object, condition.Type), condition) {
+		return false
+	}
+	conditions.Set(object, condition.DeepCopy())
+	return true
+}
+
+func removeCondition(object client.Object, kind machinev1.ConditionType) {
+	ofKind := func(condition machinev1.Condition) bool { return condition.Type == kind }
+	switch object := object.(type) {
+	case *machinev1.Machine:
+		object.Status.Conditions = slices.DeleteFunc(object.Status.Conditions, ofKind)
+	case *machinev1.MachineSet:
+		object.Status.Conditions = slices.DeleteFunc(object.Status.Conditions, ofKind)
+	}
+}
+
+// Failing returns the False condition that shows a failure. While one fault lasts, that is the condition
+// which the object has: each new text would wake the controllers, and restart the startup clock of a
+// MachineHealthCheck.
+func Failing(object client.Object, kind machinev1.ConditionType, failure *fault.Error) *machinev1.Condition {
+	stored := conditions.Get(object, kind)
+	if stored != nil && stored.Reason == failure.Class.Reason() && sameFault(stored.Message, failure) {
+		return stored
+	}
+	severity := machinev1.ConditionSeverityWarning
+	if failure.Class.Routine() {
+		severity = machinev1.ConditionSeverityInfo
+	} else if failure.Class.Terminal() {
+		severity = machinev1.ConditionSeverityError
+	}
+	return conditions.FalseCondition(kind, failure.Class.Reason(), severity, "%s", failure.Message)
+}
+
+// ids matches the words of a message that may differ each time, such as a request ID.
+var ids = regexp.MustCompile(`[\w-]*\d[\w-]{3,}|[\w-]{3,}\d[\w-]*`)
+
+func sameFault(shown string, failure *fault.Error) bool {
+	switch failure.Class.Wording() {
+	case fault.Unstable:
+		return true
+	case fault.QuotesIDs:
+		return ids.ReplaceAllString(shown, "") == ids.ReplaceAllString(failure.Message, "")
+	default:
+		// Only the try that opens an attempt knows why its result is unknown.
+		return failure.Class == fault.CreateUnknown && failure.Repeated
+	}
+}
+
+// Condition writes one type of condition.
+type Condition struct {
+	client client.StatusClient
+	kind   machinev1.ConditionType
+	// ignored holds the writes that left no trace, in a dry run or under a CRD without the field.
+	ignored *lru.Cache
+}
+
+// NewCondition returns the writer of a type.
+func NewCondition(writer client.StatusClient, kind machinev1.ConditionType) *Condition {
+	return &Condition{client: writer, kind: kind, ignored: lru.New(4096)}
+}
+
+// Of returns the object's condition, or nil.
+func (c *Condition) Of(object client.Object) *machinev1.Condition {
+	return conditions.Get(object, c.kind)
+}
+
+// Due reports whether Store would write.
+func (c *Condition) Due(object client.Object, wanted *machinev1.Condition) bool {
+	if conditions.IsEquivalentTo(c.Of(object), wanted) {
+		return false
+	}
+	ignored, _ := c.ignored.Get(object.GetUID())
+	return ignored != fmt.Sprint(wanted)
+}
+
+// Store writes the condition, or removes it for nil, and reports whether that was news. The object is not changed.
+func (c *Condition) Store(ctx context.Context, object client.Object, wanted *machinev1.Condition) (bool, error) {
+	if !c.Due(object, wanted) {
+		return false, nil
+	}
+	changed := object.DeepCopyObject().(client.Object)
+	if wanted == nil {
+		removeCondition(changed, c.kind)
+	} else {
+		SetCondition(changed, wanted)
+	}
+	if err := Save(ctx, c.client, object, changed); err != nil {
+		return false, fmt.Errorf("storing the condition %s of %s: %w", c.kind, object.GetName(), err)
+	}
+	if changed.GetResourceVersion() == object.GetResourceVersion() {
+		c.ignored.Add(object.GetUID(), fmt.Sprint(wanted))
+	}
+	return true, nil
+}

@@ -1,0 +1,102 @@
+// Package timing names the provider's pauses and deadlines. They follow its two interval flags, so that
+// a test or an operator can make all of it faster or slower at once.
+package timing
+
+import (
+	"cmp"
+	"time"
+)
+
+// The flags' defaults.
+const (
+	DefaultInventory = 30 * time.Second
+	DefaultRetry     = time.Minute
+)
+
+// Intervals are the values of -inventory-interval and -retry-interval. Zero is the default.
+type Intervals struct{ Inventory, Retry time.Duration }
+
+// Durations holds every duration that follows the intervals. The comments give the defaults.
+type Durations struct {
+	// LongestRetry caps every backoff (1 min).
+	LongestRetry time.Duration
+	// SlowRetry is the shortest pause after a fault that only a person can fix (30 s).
+	SlowRetry time.Duration
+	// QuickRetry is the pause after a fault that usually clears by itself (5 s).
+	QuickRetry time.Duration
+	// FirstRequeue starts the work queue's own backoff (500 ms).
+	FirstRequeue time.Duration
+	// ShortestPoll and LongestPoll bound the pause between checks on work in the cloud (500 ms, 30 s).
+	ShortestPoll, LongestPoll time.Duration
+	// RepeatDelete is how long a server may linger before its DELETE is sent again (1 min).
+	RepeatDelete time.Duration
+	// QueuedQuietly is how long a Machine waits for its create before its status says so (5 min).
+	QueuedQuietly time.Duration
+	// EvidenceMaxAge is how long the fleet's evidence about a token is reused (1 s).
+	EvidenceMaxAge time.Duration
+	// VolumePoll is the pause between checks for data volumes to detach (10 s).
+	VolumePoll time.Duration
+	// MemberPoll is the pause between checks for a pool member whose request got no answer (10 s).
+	MemberPoll time.Duration
+	// ServicesMaxAge is how long the load balancers that Services claim are remembered (30 s).
+	ServicesMaxAge time.Duration
+	// ObjectCount is the pause between counts of health checks and autoscalers (1 min).
+	ObjectCount time.Duration
+	// SeriesGrace is how long the series of a deleted MachineSet stay (10 min).
+	SeriesGrace time.Duration
+
+	// Recheck is the pause between checks of a Machine's pools, and between rounds of the preflight (30 s).
+	Recheck time.Duration
+	// SetResync is the pause between reconciles of a MachineSet at rest (30 s, and never more).
+	SetResync time.Duration
+	// DriftDebounce, RolloutDebounce, ExporterDebounce and PreflightDebounce let a burst of changes share a
+	// reconcile (10 s, 2 s, 3 s, 1 s).
+	DriftDebounce, RolloutDebounce, ExporterDebounce, PreflightDebounce time.Duration
+	// RolloutPoll is the pause between reconciles of a set while a Machine is being replaced (10 s).
+	RolloutPoll time.Duration
+	// RenderRetry is how long the preflight lets a failed render stand while nothing changes (10 min).
+	RenderRetry time.Duration
+	// Sweep is the pause between sweeps for orphans (15 s).
+	Sweep time.Duration
+	// PoolScan is the pause between sweeps that read every load balancer pool (1 h).
+	PoolScan time.Duration
+}
+
+// Of returns the durations for the intervals.
+func Of(intervals Intervals) Durations {
+	inventory, retry := cmp.Or(intervals.Inventory, DefaultInventory), cmp.Or(intervals.Retry, DefaultRetry)
+	// Sets are reconciled from caches, so a slow inventory need not slow them.
+	sets := min(inventory, DefaultInventory)
+	return Durations{
+		LongestRetry:   retry,
+		SlowRetry:      retry / 2,
+		QuickRetry:     retry / 12,
+		FirstRequeue:   retry / 120,
+		ShortestPoll:   max(retry/120, 100*time.Millisecond),
+		LongestPoll:    retry / 2,
+		RepeatDelete:   retry,
+		QueuedQuietly:  5 * retry,
+		EvidenceMaxAge: retry / 60,
+		VolumePoll:     retry / 6,
+		MemberPoll:     retry / 6,
+		ServicesMaxAge: retry / 2,
+		ObjectCount:    retry,
+		SeriesGrace:    10 * retry,
+
+		Recheck:           inventory,
+		SetResync:         sets,
+		DriftDebounce:     sets / 3,
+		RolloutDebounce:   sets / 15,
+		ExporterDebounce:  sets / 10,
+		PreflightDebounce: inventory / 30,
+		RolloutPoll:       sets / 3,
+		RenderRetry:       20 * inventory,
+		Sweep:             inventory / 2,
+		PoolScan:          120 * inventory,
+	}
+}
+
+// Poll grows with the time already waited, so that short waits end promptly and long ones are cheap.
+func (d Durations) Poll(waited time.Duration) time.Duration {
+	return min(max(waited/4, d.ShortestPoll), d.LongestPoll)
+}
