@@ -12,8 +12,8 @@ TESTFLAGS ?=
 PROVIDER := $(CURDIR)/bin/machine-api-provider-cloudscale
 
 # What the tests and the demo run besides our own programs.
-TEST_TOOLS := kubernetes prometheus alertmanager
-DEMO_TOOLS := kubernetes prometheus
+TEST_TOOLS := kubernetes controllers prometheus alertmanager
+DEMO_TOOLS := kubernetes controllers prometheus
 
 .DEFAULT_GOAL := help
 .PHONY: help build test demo lint generate tools clean
@@ -28,7 +28,7 @@ test: build tools ## Run the tests with the race detector; narrow with PKGS and 
 	go build -race -o bin/race/ ./cmd/machine-api-provider-cloudscale
 	go test -race -vet=off -count=1 -p 2 -parallel 8 -timeout 20m $(TESTFLAGS) $(PKGS)
 
-demo: build ## Scale MachineSets on a local cluster and a simulated cloud
+demo: build ## Run workloads on MachineSets, with a local cluster and a simulated cloud
 	@hack/tools.sh $(DEMO_TOOLS)
 	go build -o bin/demo ./test/demo
 	@PROVIDER_BINARY=$(PROVIDER) exec bin/demo
@@ -41,7 +41,7 @@ lint: ## Run golangci-lint
 generate: ## Rewrite every generated file
 	go generate ./...
 
-tools: ## Install what the tests run: etcd, kube-apiserver, kubectl, Prometheus, Alertmanager
+tools: ## Install what the tests run: a Kubernetes control plane, kubectl, Prometheus, Alertmanager
 	@hack/tools.sh $(TEST_TOOLS)
 
 clean: ## Remove build output; the tool cache stays

@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # Installs the named tools into $CACHE_DIR/bin, unless the pinned version is there already.
-# usage: hack/tools.sh kubernetes|prometheus|alertmanager|golangci-lint|apidiff ...
+# usage: hack/tools.sh kubernetes|controllers|prometheus|alertmanager|golangci-lint|apidiff ...
 set -euo pipefail
 
 KUBERNETES_VERSION=1.34
+KUBERNETES_RELEASE=v$KUBERNETES_VERSION.1
+: "${KUBERNETES_DOWNLOAD_URL:=https://dl.k8s.io/release}"
 SETUP_ENVTEST_VERSION=release-0.22
 GOLANGCI_LINT_VERSION=2.12.2
 
@@ -46,6 +48,42 @@ install_kubernetes() {
   ln -sf "$assets/etcd" "$assets/kube-apiserver" "$assets/kubectl" "$bin/"
 }
 
+# conda-forge's package has both programs. envtest's archives, and so most KUBEBUILDER_ASSETS, have neither.
+install_controllers() {
+  local program from=
+  if "$cache/kubernetes/bin/kube-scheduler" --version 2>/dev/null | grep -qF "v$KUBERNETES_VERSION."; then
+    from=$cache/kubernetes/bin
+  elif have micromamba; then
+    conda_install "$cache/controllers" "kubernetes-server=$KUBERNETES_VERSION"
+    from=$cache/controllers/bin
+  fi
+  for program in kube-controller-manager kube-scheduler; do
+    if [ -n "$from" ]; then
+      ln -sf "$from/$program" "$bin/"
+    else
+      download_kubernetes "$program"
+    fi
+  done
+}
+
+download_kubernetes() {
+  local program=$1 url
+  url=$KUBERNETES_DOWNLOAD_URL/$KUBERNETES_RELEASE/bin/linux/$(go env GOHOSTARCH)/$program
+  fetch "$url" "$work/$program"
+  fetch "$url.sha256" "$work/$program.sha256"
+  if [ "$(sha256sum <"$work/$program" | cut -c 1-64)" != "$(cut -c 1-64 "$work/$program.sha256")" ]; then
+    echo "$url does not match its published checksum" >&2
+    return 1
+  fi
+  chmod +x "$work/$program"
+  mv -f "$work/$program" "$bin/"
+}
+
+# Go fetches, because a machine that has it may lack both curl and wget.
+fetch() {
+  go run "$root/hack/fetch.go" "$1" >"$2"
+}
+
 install_prometheus() {
   build_tool "$root/tools" github.com/prometheus/prometheus/cmd/{prometheus,promtool}
 }
@@ -83,6 +121,11 @@ for tool in "$@"; do
     kubernetes)
       [ -z "${KUBEBUILDER_ASSETS:-}" ] || continue
       program=kube-apiserver version=$KUBERNETES_VERSION
+      ;;
+    controllers)
+      assets=${KUBEBUILDER_ASSETS:-$work}
+      [ ! -x "$assets/kube-scheduler" ] || [ ! -x "$assets/kube-controller-manager" ] || continue
+      program=kube-scheduler version=$KUBERNETES_VERSION
       ;;
     prometheus | alertmanager)
       version=$(awk -v module="github.com/prometheus/$tool" '$1 == module { print $2 }' "$root/tools/go.mod")

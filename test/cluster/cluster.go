@@ -1,6 +1,6 @@
 // Package cluster runs a local stand-in for an OpenShift cluster: a real etcd and kube-apiserver with
 // the Machine API's CRDs, upstream's real MachineSet, nodelink and MachineHealthCheck controllers,
-// stand-ins for kubelets and for the controllers that Kubernetes would add, and the built provider.
+// on request the real kube-scheduler and kube-controller-manager, stand-in kubelets, and the built provider.
 // Everything listens on loopback. The tests, the demo and the benchmark share it.
 package cluster
 
@@ -26,7 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 )
 
-// Options configure a cluster. The zero value is a complete one.
+// Options configure a cluster. The zero value runs the Machine API's controllers, and none of Kubernetes' own.
 type Options struct {
 	// CRDs are files or directories with further CustomResourceDefinitions.
 	CRDs []string
@@ -34,6 +34,9 @@ type Options struct {
 	APIServerFlags map[string]string
 	// Bare starts no controller and no Cache, for a test in which nothing may happen by itself.
 	Bare bool
+	// Workloads adds kube-scheduler and kube-controller-manager. Without them no Pod is scheduled, no disruption
+	// budget allows an eviction, and no garbage is collected.
+	Workloads bool
 }
 
 // Cluster is a running local cluster.
@@ -49,7 +52,8 @@ type Cluster struct {
 	// Dir is a scratch directory that is removed with the cluster.
 	Dir string
 
-	binaries sync.Map
+	workloads bool
+	binaries  sync.Map
 
 	mu       sync.Mutex
 	cleanups []func() error
@@ -66,7 +70,7 @@ func Start(ctx context.Context, opts Options) (_ *Cluster, err error) {
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	c := &Cluster{Dir: dir}
+	c := &Cluster{Dir: dir, workloads: opts.Workloads}
 	c.onStop(stopReaper)
 	defer func() {
 		if err != nil {
@@ -89,6 +93,11 @@ func Start(ctx context.Context, opts Options) (_ *Cluster, err error) {
 	}
 	if err := c.startControllers(ctx); err != nil {
 		return nil, fmt.Errorf("starting the cluster's controllers: %w", err)
+	}
+	if opts.Workloads {
+		if err := c.startWorkloads(ctx); err != nil {
+			return nil, fmt.Errorf("starting kube-scheduler and kube-controller-manager: %w", err)
+		}
 	}
 	return c, nil
 }

@@ -11,17 +11,13 @@ import (
 	"testing"
 	"time"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 )
 
 func eventually(t *testing.T, what string, holds func() bool) {
@@ -39,7 +35,10 @@ func TestCluster(t *testing.T) {
 
 	for name, test := range map[string]func(*testing.T, *Cluster){
 		"a Node follows its server":                 nodeFollowsServer,
-		"Machines follow their deleted MachineSet":  machinesFollowDeletedSet,
+		"a Node offers its flavor":                  nodeOffersFlavor,
+		"a reboot shows on the Node and its Pods":   rebootShows,
+		"a new Node keeps its start-up taint":       startupTaintStays,
+		"Pods take time to start and stop":          podsTakeTime,
 		"a ServiceAccount has only its rights":      serviceAccountIsRestricted,
 		"the proxy fails writes before or after":    proxyFailsWrites,
 		"the proxy holds watch events until resume": proxyPausesWatches,
@@ -53,67 +52,6 @@ func TestCluster(t *testing.T) {
 	assert.False(t, process.Running())
 	assert.NoDirExists(t, c.Dir)
 	assert.Error(t, c.Client.List(t.Context(), &corev1.NodeList{}), "the API server is gone")
-}
-
-func nodeFollowsServer(t *testing.T, c *Cluster) {
-	cloud := cloudsim.Start(cloudsim.Options{})
-	defer cloud.Close()
-	project := cloud.AddProject("test")
-	project.SeedExample(0)
-	kubelets := c.StartKubelets(project, KubeletOptions{RealSize: true})
-	server := project.AddServer(cloudsim.ServerSeed{Name: "node-1.example.net"})
-
-	node := &corev1.Node{}
-	waitReady := func(want bool) {
-		eventually(t, "Ready to be "+strconv.FormatBool(want), func() bool {
-			return c.Cache.Get(t.Context(), client.ObjectKey{Name: "node-1"}, node) == nil && NodeReady(node) == want
-		})
-	}
-	waitReady(true)
-	assert.Equal(t, "cloudscale://"+server.UUID, node.Spec.ProviderID)
-	assert.Contains(t, node.Status.Addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: server.PrivateAddresses()[0]})
-	assert.Greater(t, node.Size(), 10_000)
-
-	project.SetStatus(server.UUID, cloudsim.StatusStopped)
-	waitReady(false)
-	project.SetStatus(server.UUID, cloudsim.StatusRunning)
-	waitReady(true)
-	kubelets.RunOn(NoServer)
-	waitReady(false)
-
-	require.NoError(t, kubelets.RemoveNodes(t.Context()))
-	assert.True(t, apierrors.IsNotFound(c.Client.Get(t.Context(), client.ObjectKey{Name: "node-1"}, node)))
-}
-
-func machinesFollowDeletedSet(t *testing.T, c *Cluster) {
-	for name, policy := range map[string]metav1.DeletionPropagation{
-		"background": metav1.DeletePropagationBackground,
-		"foreground": metav1.DeletePropagationForeground,
-		"orphan":     metav1.DeletePropagationOrphan,
-	} {
-		labels := client.MatchingLabels{"set": name}
-		has := func(want int) func() bool {
-			return func() bool {
-				var machines machinev1.MachineList
-				return c.Client.List(t.Context(), &machines, labels) == nil && len(machines.Items) == want
-			}
-		}
-		set := &machinev1.MachineSet{ObjectMeta: meta(name)}
-		set.Spec.Replicas, set.Spec.Selector.MatchLabels, set.Spec.Template.Labels = ptr.To[int32](2), labels, labels
-		require.NoError(t, c.Client.Create(t.Context(), set))
-		key := client.ObjectKeyFromObject(set)
-		eventually(t, name+": two Machines", func() bool {
-			return c.Cache.Get(t.Context(), key, set) == nil && set.Status.Replicas == 2
-		})
-
-		require.NoError(t, c.Client.Delete(t.Context(), set, client.PropagationPolicy(policy)))
-		eventually(t, name+": the set to go", func() bool { return apierrors.IsNotFound(c.Client.Get(t.Context(), key, set)) })
-		if policy == metav1.DeletePropagationOrphan {
-			eventually(t, "the orphans to stay", has(2))
-		} else {
-			eventually(t, name+": the Machines to go", has(0))
-		}
-	}
 }
 
 func serviceAccountIsRestricted(t *testing.T, c *Cluster) {
@@ -204,6 +142,19 @@ func TestMissingToolSaysHowToInstallIt(t *testing.T) {
 	t.Setenv("CACHE_DIR", t.TempDir())
 	_, err := Tool("promtool")
 	assert.ErrorContains(t, err, "promtool is not installed, run `make tools`")
+}
+
+func TestKubebuilderAssetsNeedNotHoldTheScheduler(t *testing.T) {
+	assets, cache := t.TempDir(), t.TempDir()
+	t.Setenv("KUBEBUILDER_ASSETS", assets)
+	t.Setenv("CACHE_DIR", cache)
+	for _, dir := range []string{filepath.Join(cache, "bin"), assets} {
+		want := filepath.Join(dir, "kube-scheduler")
+		require.NoError(t, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(want, nil, 0o700)))
+		got, err := Tool("kube-scheduler")
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+	}
 }
 
 func TestMetricsAreSelectedByNameAndLabels(t *testing.T) {

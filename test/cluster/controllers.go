@@ -58,9 +58,6 @@ func (c *Cluster) startControllers(ctx context.Context) (err error) {
 		// Nodelink keeps a map without a lock.
 		nodelink.Add(withOneWorker{mgr}, manager.Options{}),
 		machinehealthcheck.Add(withClient{mgr, pacedShortCircuit{mgr.GetClient()}}, manager.Options{}),
-		addGarbageCollector(mgr),
-		addPodLifecycle(mgr),
-		addDisruptionBudgets(mgr),
 	)
 	if err != nil {
 		return err

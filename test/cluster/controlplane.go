@@ -97,10 +97,10 @@ func (c *Cluster) newAPIServer(flags map[string]string) (*envtest.APIServer, err
 		return nil, err
 	}
 	args := apiServer.Configure().
-		// Nothing here would make default ServiceAccounts or lift the not-ready taint of a new Node.
-		Set("disable-admission-plugins", "ServiceAccount", "TaintNodesByCondition").
-		// As on OpenShift, an owner reference takes rights of its own.
-		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
+		// Nothing here would make default ServiceAccounts.
+		Set("disable-admission-plugins", "ServiceAccount").
+		// As on OpenShift, an owner reference takes rights of its own, and a namespace can select its Pods' Nodes.
+		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement", "PodNodeSelector").
 		// A webhook's Service is then looked up by its endpoints, and its cluster IP is never dialled.
 		Set("enable-aggregator-routing", "true").
 		Set("enable-priority-and-fairness", "false").
@@ -110,6 +110,10 @@ func (c *Cluster) newAPIServer(flags map[string]string) (*envtest.APIServer, err
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
 		Set("service-cluster-ip-range", "172.30.0.0/16")
+	if !c.workloads {
+		// Only the node lifecycle controller would lift the not-ready taint of a new Node.
+		args.Append("disable-admission-plugins", "TaintNodesByCondition")
+	}
 	for name, value := range flags {
 		args.Set(name, value)
 	}

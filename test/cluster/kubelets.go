@@ -2,17 +2,12 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -25,21 +20,32 @@ const (
 	kubeletWriters    = 8
 )
 
-// KubeletOptions configure the kubelets of one project.
+// KubeletOptions configure the kubelets of one project. A zero duration means at once.
 type KubeletOptions struct {
 	// RunsOn picks the servers on which a kubelet comes up. Nil picks all.
 	RunsOn func(cloudsim.Server) bool
 	// RealSize makes Nodes as large as on OpenShift, for measuring memory.
 	RealSize bool
+	// NodeLabels are set on every Node.
+	NodeLabels map[string]string
+	// StartupTime is how long a new Node, though Ready, keeps StartupTaint.
+	StartupTime time.Duration
+	// PodStartTime is how long a Pod runs before it is ready.
+	PodStartTime time.Duration
+	// PodStopTime is how long a deleted Pod takes to end, within its grace period.
+	PodStopTime time.Duration
+
+	holdsStartup, failsPods func(cloudsim.Server) bool
 }
 
-// NoServer is the RunsOn under which no Node ever joins.
+// NoServer picks no server. As RunsOn, it keeps every Node from joining.
 func NoServer(cloudsim.Server) bool { return false }
 
-// Kubelets stands in for the kubelets on a project's servers. A booted server registers a Node under
-// its short name, whose Ready condition turns Unknown when the server stops or vanishes.
+// Kubelets stands in for the kubelets on a project's servers. A booted server registers a Node under its
+// short name and runs the Pods that are bound to it. The Node turns Ready=Unknown when the server stops or
+// vanishes: after NodeGracePeriod in a cluster with Workloads, and at once in any other.
 type Kubelets struct {
-	client  client.Client
+	cluster *Cluster
 	project *cloudsim.Project
 	stop    func()
 
@@ -50,23 +56,19 @@ type Kubelets struct {
 	byServer map[string]*kubelet
 }
 
-type kubelet struct {
-	// node is the name it registered, or empty.
-	node    string
-	ready   bool
-	retryAt time.Time
-}
-
-// StartKubelets joins a project's servers to the cluster.
+// StartKubelets joins a project's servers to the cluster, which must not be Bare.
 func (c *Cluster) StartKubelets(project *cloudsim.Project, opts KubeletOptions) *Kubelets {
-	k := &Kubelets{client: c.Client, project: project, opts: opts, byServer: map[string]*kubelet{}}
+	k := &Kubelets{cluster: c, project: project, opts: opts, byServer: map[string]*kubelet{}}
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	k.stop = sync.OnceFunc(func() { close(stopping); <-stopped })
 	go func() {
 		defer close(stopped)
 		for {
+			if err := k.sync(); err != nil {
+				logf.Log.Error(err, "A stand-in kubelet could not write")
+			}
 			// Copying a large fleet is dear, so look less often as it grows.
-			pause := kubeletInterval + time.Duration(k.sync())*200*time.Microsecond
+			pause := kubeletInterval + time.Duration(k.running())*200*time.Microsecond
 			select {
 			case <-stopping:
 				return
@@ -85,110 +87,98 @@ func (k *Kubelets) RunOn(pick func(cloudsim.Server) bool) {
 	k.opts.RunsOn = pick
 }
 
+// HoldStartupOn has the new Nodes of these servers keep StartupTaint. NoServer ends that.
+func (k *Kubelets) HoldStartupOn(pick func(cloudsim.Server) bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.opts.holdsStartup = pick
+}
+
+// FailPodsOn keeps the Pods on these servers from being ready. NoServer ends that.
+func (k *Kubelets) FailPodsOn(pick func(cloudsim.Server) bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.opts.failsPods = pick
+}
+
 // RemoveNodes stops the kubelets for good and deletes their Nodes.
 func (k *Kubelets) RemoveNodes(ctx context.Context) error {
 	k.stop()
 	var errs []error
 	for _, kubelet := range k.byServer {
 		if kubelet.node != "" {
-			errs = append(errs, client.IgnoreNotFound(k.client.Delete(ctx, namedNode(kubelet.node))))
+			errs = append(errs, client.IgnoreNotFound(k.cluster.Client.Delete(ctx, namedNode(kubelet.node))))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// sync writes only what has changed, and returns the number of servers.
-func (k *Kubelets) sync() int {
-	k.mu.Lock()
-	opts := k.opts
-	k.mu.Unlock()
-
-	servers := k.project.Servers()
-	alive := map[string]*cloudsim.Server{}
-	for i, server := range servers {
-		if server.Booted && !server.Deleting && (opts.RunsOn == nil || opts.RunsOn(server)) {
-			alive[server.UUID] = &servers[i]
-			if k.byServer[server.UUID] == nil {
-				k.byServer[server.UUID] = &kubelet{}
-			}
+func (k *Kubelets) running() (count int) {
+	for _, kubelet := range k.byServer {
+		if kubelet.server != nil {
+			count++
 		}
+	}
+	return count
+}
+
+// sync has every kubelet write what has changed.
+func (k *Kubelets) sync() error {
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
+	defer cancel()
+	k.findServers()
+	pods, err := k.podsByNode(ctx)
+	if err != nil {
+		return err
 	}
 
 	var writers errgroup.Group
 	writers.SetLimit(kubeletWriters)
-	for uuid, kubelet := range k.byServer {
-		server := alive[uuid]
-		if kubelet.ready == (server != nil) || time.Now().Before(kubelet.retryAt) {
+	for _, kubelet := range k.byServer {
+		if kubelet.server == nil && !kubelet.reportedUp || time.Now().Before(kubelet.retryAt) {
 			continue
 		}
 		writers.Go(func() error {
-			err := k.report(kubelet, server, opts.RealSize)
+			err := kubelet.sync(ctx, pods[kubelet.node])
 			if err != nil {
 				kubelet.retryAt = time.Now().Add(kubeletRetryPause)
 			}
 			return err
 		})
 	}
-	if err := writers.Wait(); err != nil {
-		logf.Log.Error(err, "A stand-in kubelet could not write its Node")
-	}
-	return len(servers)
+	return writers.Wait()
 }
 
-// report brings a Node in line with its server, which is nil if no kubelet runs there any more.
-func (k *Kubelets) report(kubelet *kubelet, server *cloudsim.Server, realSize bool) error {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
+// findServers gives each kubelet the present state of its server, or nil if it does not run there.
+func (k *Kubelets) findServers() {
+	k.mu.Lock()
+	opts := k.opts
+	k.mu.Unlock()
 
-	if kubelet.node != "" {
-		patch, err := json.Marshal(map[string]any{"status": map[string]any{
-			"conditions": []corev1.NodeCondition{readyCondition(server != nil)},
-		}})
-		if err != nil {
-			return err
-		}
-		err = k.client.Status().Patch(ctx, namedNode(kubelet.node), client.RawPatch(types.StrategicMergePatchType, patch))
-		if apierrors.IsNotFound(err) {
-			kubelet.node = ""
-		} else if err != nil {
-			return err
-		}
+	for _, kubelet := range k.byServer {
+		kubelet.server = nil
 	}
-	if kubelet.node == "" && server != nil {
-		node := nodeOf(server)
-		if realSize {
-			growToRealSize(node)
+	servers := k.project.Servers()
+	for i, server := range servers {
+		if !server.Booted || server.Deleting || opts.RunsOn != nil && !opts.RunsOn(server) {
+			continue
 		}
-		if err := k.client.Create(ctx, node); err != nil {
-			return err
+		if k.byServer[server.UUID] == nil {
+			k.byServer[server.UUID] = &kubelet{cluster: k.cluster}
 		}
-		kubelet.node = node.Name
+		k.byServer[server.UUID].server, k.byServer[server.UUID].opts = &servers[i], opts
 	}
-	kubelet.ready = server != nil
-	return nil
 }
 
-func namedNode(name string) *corev1.Node {
-	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
-}
-
-// nodeOf is the Node as the kubelet and cloudscale's cloud controller manager leave it.
-func nodeOf(server *cloudsim.Server) *corev1.Node {
-	name, _, _ := strings.Cut(server.Name, ".")
-	node := namedNode(name)
-	node.Labels = map[string]string{
-		corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64",
-		corev1.LabelInstanceTypeStable: server.Flavor, corev1.LabelTopologyZone: server.Zone,
+// podsByNode returns the cache's own objects, which must not be changed.
+func (k *Kubelets) podsByNode(ctx context.Context) (map[string][]*corev1.Pod, error) {
+	var pods corev1.PodList
+	err := k.cluster.Cache.List(ctx, &pods, client.UnsafeDisableDeepCopy)
+	byNode := map[string][]*corev1.Pod{}
+	for i := range pods.Items {
+		if node := pods.Items[i].Spec.NodeName; node != "" {
+			byNode[node] = append(byNode[node], &pods.Items[i])
+		}
 	}
-	node.Spec.ProviderID = "cloudscale://" + server.UUID
-	node.Status.Conditions = []corev1.NodeCondition{readyCondition(true)}
-	node.Status.NodeInfo = corev1.NodeSystemInfo{KubeletVersion: "v1.34.1", OperatingSystem: "linux", Architecture: "amd64"}
-	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: name}}
-	for _, address := range server.PrivateAddresses() {
-		node.Status.Addresses = append(node.Status.Addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: address})
-	}
-	for _, address := range server.PublicAddresses() {
-		node.Status.Addresses = append(node.Status.Addresses, corev1.NodeAddress{Type: corev1.NodeExternalIP, Address: address})
-	}
-	return node
+	return byNode, err
 }

@@ -2,131 +2,106 @@ package cluster
 
 import (
 	"context"
-	"maps"
+	"errors"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// podLifecycle does a kubelet's part for Pods that name their Node: they start and terminate at once
-// while that Node is Ready. There is no scheduler.
-type podLifecycle struct{ client client.Client }
-
-func addPodLifecycle(mgr manager.Manager) error {
-	return builder.ControllerManagedBy(mgr).Named("pod-lifecycle").For(&corev1.Pod{}).Complete(podLifecycle{mgr.GetClient()})
-}
-
-func (l podLifecycle) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	var pod corev1.Pod
-	if err := l.client.Get(ctx, req.NamespacedName, &pod); err != nil {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
-	}
-	terminating := pod.DeletionTimestamp != nil
-	if pod.Spec.NodeName == "" || !terminating && pod.Status.Phase != corev1.PodPending {
-		return reconcile.Result{}, nil
-	}
-	var node corev1.Node
-	err := l.client.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, &node)
-	switch {
-	case client.IgnoreNotFound(err) != nil:
-		return reconcile.Result{}, err
-	case terminating && (NodeReady(&node) || apierrors.IsNotFound(err)):
-		err = l.client.Delete(ctx, &pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})
-	case NodeReady(&node):
-		pod.Status.Phase = corev1.PodRunning
-		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
-		err = l.client.Status().Update(ctx, &pod)
-	default:
-		return reconcile.Result{RequeueAfter: 500 * time.Millisecond}, nil
-	}
-	return reconcile.Result{}, client.IgnoreNotFound(err)
-}
-
-// disruptionBudgets keeps the status by which the API server allows or refuses an eviction.
-// With no workload controllers here, the expected number of Pods is the number that match.
-type disruptionBudgets struct{ client client.Client }
-
-func addDisruptionBudgets(mgr manager.Manager) error {
-	b := disruptionBudgets{mgr.GetClient()}
-	return builder.ControllerManagedBy(mgr).Named("disruption-budgets").
-		For(&policyv1.PodDisruptionBudget{}).
-		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(b.inNamespaceOf)).
-		Complete(b)
-}
-
-func (b disruptionBudgets) inNamespaceOf(ctx context.Context, pod client.Object) []reconcile.Request {
-	var budgets policyv1.PodDisruptionBudgetList
-	if err := b.client.List(ctx, &budgets, client.InNamespace(pod.GetNamespace())); err != nil {
-		return nil
-	}
-	var requests []reconcile.Request
-	for i := range budgets.Items {
-		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&budgets.Items[i])})
-	}
-	return requests
-}
-
-func (b disruptionBudgets) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	var budget policyv1.PodDisruptionBudget
-	if err := b.client.Get(ctx, req.NamespacedName, &budget); err != nil {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
-	}
-	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-	if err != nil {
-		return reconcile.Result{}, err
-	}
-	var pods corev1.PodList
-	if err := b.client.List(ctx, &pods, client.InNamespace(req.Namespace), client.MatchingLabelsSelector{Selector: selector}); err != nil {
-		return reconcile.Result{}, err
-	}
-	alive := slices.DeleteFunc(slices.Clone(pods.Items), func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
-
-	status := budget.Status.DeepCopy()
-	// The API server lists a Pod here from its eviction until we have seen it terminate.
-	maps.DeleteFunc(status.DisruptedPods, func(name string, _ metav1.Time) bool {
-		return !slices.ContainsFunc(alive, func(pod corev1.Pod) bool { return pod.Name == name })
+// PodReady reports whether a Service would send traffic to the Pod: it is Ready, and not being deleted.
+func PodReady(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
-	status.CurrentHealthy = 0
-	for _, pod := range alive {
-		if _, evicted := status.DisruptedPods[pod.Name]; !evicted && pod.Status.Phase == corev1.PodRunning {
-			status.CurrentHealthy++
+}
+
+// podRun is what a kubelet remembers of a Pod.
+type podRun struct {
+	boot                 int
+	startedAt, stoppedAt time.Time
+	// handled is the version that the last write replaced, which the cache may still show.
+	handled string
+}
+
+func (k *kubelet) syncPods(ctx context.Context, pods []*corev1.Pod) error {
+	runs := map[types.UID]*podRun{}
+	var errs []error
+	for _, pod := range pods {
+		run := k.pods[pod.UID]
+		if run == nil {
+			run = &podRun{boot: k.server.Boots, startedAt: time.Now()}
+		}
+		runs[pod.UID] = run
+		// After a conflict the cache brings a newer version.
+		if err := k.syncPod(ctx, pod, run); !apierrors.IsConflict(err) {
+			errs = append(errs, client.IgnoreNotFound(err))
 		}
 	}
-	desired, err := desiredHealthy(budget.Spec, len(pods.Items))
-	if err != nil {
-		return reconcile.Result{}, err
-	}
-	status.ObservedGeneration = budget.Generation
-	status.ExpectedPods = int32(len(pods.Items))
-	status.DesiredHealthy = int32(desired)
-	status.DisruptionsAllowed = max(0, status.CurrentHealthy-status.DesiredHealthy)
-
-	if equality.Semantic.DeepEqual(*status, budget.Status) {
-		return reconcile.Result{}, nil
-	}
-	budget.Status = *status
-	return reconcile.Result{}, client.IgnoreNotFound(b.client.Status().Update(ctx, &budget))
+	k.pods = runs
+	return errors.Join(errs...)
 }
 
-func desiredHealthy(spec policyv1.PodDisruptionBudgetSpec, expected int) (int, error) {
+func (k *kubelet) syncPod(ctx context.Context, pod *corev1.Pod, run *podRun) error {
 	switch {
-	case spec.MaxUnavailable != nil:
-		unavailable, err := intstr.GetScaledValueFromIntOrPercent(spec.MaxUnavailable, expected, true)
-		return max(0, expected-unavailable), err
-	case spec.MinAvailable != nil:
-		return intstr.GetScaledValueFromIntOrPercent(spec.MinAvailable, expected, true)
-	default:
-		return 0, nil
+	case pod.ResourceVersion == run.handled:
+		return nil
+	case pod.DeletionTimestamp != nil:
+		return k.stopPod(ctx, pod, run)
+	case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
+		return nil
+	case run.boot != k.server.Boots && PodReady(pod):
+		return k.reportPod(ctx, pod, run, false)
+	case run.boot != k.server.Boots:
+		run.boot, run.startedAt = k.server.Boots, time.Now()
 	}
+	ready := time.Since(run.startedAt) >= k.opts.PodStartTime && !k.picked(k.opts.failsPods)
+	if pod.Status.Phase == corev1.PodRunning && PodReady(pod) == ready {
+		return nil
+	}
+	return k.reportPod(ctx, pod, run, ready)
+}
+
+func (k *kubelet) stopPod(ctx context.Context, pod *corev1.Pod, run *podRun) error {
+	if run.stoppedAt.IsZero() {
+		run.stoppedAt = time.Now()
+	}
+	grace := time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second
+	if time.Since(run.stoppedAt) < min(k.opts.PodStopTime, grace) {
+		return nil
+	}
+	err := k.cluster.Client.Delete(ctx, pod.DeepCopy(), client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})
+	if err == nil {
+		run.handled = pod.ResourceVersion
+	}
+	return err
+}
+
+func (k *kubelet) reportPod(ctx context.Context, cached *corev1.Pod, run *podRun, ready bool) error {
+	pod, started := cached.DeepCopy(), metav1.NewTime(run.startedAt)
+	condition := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()}
+	if ready {
+		condition.Status = corev1.ConditionTrue
+	}
+	status := &pod.Status
+	status.Phase, status.StartTime, status.ContainerStatuses = corev1.PodRunning, &started, nil
+	status.Conditions = append(slices.DeleteFunc(status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady
+	}), condition)
+	for _, container := range pod.Spec.Containers {
+		status.ContainerStatuses = append(status.ContainerStatuses, corev1.ContainerStatus{
+			Name: container.Name, Image: container.Image, Ready: ready,
+			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: started}},
+		})
+	}
+	err := k.cluster.Client.Status().Update(ctx, pod)
+	if err == nil {
+		run.handled = cached.ResourceVersion
+	}
+	return err
 }

@@ -1,13 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -36,29 +36,36 @@ func RepoPath(elem ...string) (string, error) {
 	return filepath.Join(root, filepath.Join(elem...)), nil
 }
 
-// Tool returns the path of a program that `make tools` installs: etcd, kube-apiserver, kubectl,
-// prometheus, promtool or alertmanager.
+// Tool returns the path of a program that `make tools` installs: etcd, kube-apiserver, kube-scheduler,
+// kube-controller-manager, kubectl, prometheus, promtool or alertmanager.
 func Tool(name string) (string, error) {
-	dir := os.Getenv("KUBEBUILDER_ASSETS")
-	advice := "check KUBEBUILDER_ASSETS"
-	if dir == "" || !slices.Contains([]string{"etcd", "kube-apiserver", "kubectl"}, name) {
-		cache := os.Getenv("CACHE_DIR")
-		if cache == "" {
-			cache = ".cache"
+	dir, advice := filepath.Join(cmp.Or(os.Getenv("CACHE_DIR"), ".cache"), "bin"), "run `make tools`"
+	if assets := os.Getenv("KUBEBUILDER_ASSETS"); assets != "" {
+		switch name {
+		case "etcd", "kube-apiserver", "kubectl":
+			dir, advice = assets, "check KUBEBUILDER_ASSETS"
+		case "kube-scheduler", "kube-controller-manager":
+			// envtest's own archives have neither.
+			if path, err := findTool(assets, name); err == nil {
+				return path, nil
+			}
 		}
-		dir, advice = filepath.Join(cache, "bin"), "run `make tools`"
 	}
-	path := filepath.Join(dir, name)
+	path, err := findTool(dir, name)
+	if err != nil {
+		return "", fmt.Errorf("%s is not installed, %s: %w", name, advice, err)
+	}
+	return path, nil
+}
+
+func findTool(dir, name string) (path string, err error) {
+	path = filepath.Join(dir, name)
 	if !filepath.IsAbs(path) {
-		var err error
 		if path, err = RepoPath(path); err != nil {
 			return "", err
 		}
 	}
-	if _, err := exec.LookPath(path); err != nil {
-		return "", fmt.Errorf("%s is not installed, %s: %w", name, advice, err)
-	}
-	return path, nil
+	return exec.LookPath(path)
 }
 
 // Binary builds the program cmd/<name>, once per cluster, and returns its path.

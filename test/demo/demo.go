@@ -16,6 +16,8 @@ import (
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/internal/autoscaler"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/internal/workload"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/prometheus"
 )
 
@@ -27,13 +29,16 @@ const (
 
 // demo is what the steps share. The first step fills it in.
 type demo struct {
-	started    time.Time
-	cluster    *cluster.Cluster
-	kubeconfig string
-	cloud      *cloudsim.Cloud
-	project    *cloudsim.Project
-	provider   *cluster.Provider
-	prometheus *prometheus.Server
+	started        time.Time
+	cluster        *cluster.Cluster
+	kubeconfig     string
+	cloud          *cloudsim.Cloud
+	project        *cloudsim.Project
+	provider       *cluster.Provider
+	prometheus     *prometheus.Server
+	tracker        *workload.Tracker
+	autoscaler     *autoscaler.Autoscaler
+	stopAutoscaler func()
 }
 
 func (d *demo) start(ctx context.Context) (err error) {
@@ -45,17 +50,9 @@ func (d *demo) start(ctx context.Context) (err error) {
 	d.project.AddToken(cloudsim.ExampleToken)
 	d.say("simulated cloudscale API at %s", d.cloud.URL())
 
-	if d.cluster, err = cluster.Start(ctx, cluster.Options{}); err != nil {
+	if err := d.startCluster(ctx); err != nil {
 		return err
 	}
-	if err := d.cluster.EnsureNamespace(ctx, namespace); err != nil {
-		return err
-	}
-	if d.kubeconfig, err = d.cluster.WriteKubeconfig(d.cluster.Config, namespace); err != nil {
-		return err
-	}
-	d.cluster.StartKubelets(d.project, cluster.KubeletOptions{})
-	d.say("etcd, kube-apiserver and OpenShift's MachineSet, nodelink and health-check controllers")
 
 	d.provider, err = d.cluster.NewProvider(cluster.ProviderOptions{
 		CloudURL: d.cloud.URL(), Namespace: namespace,
@@ -81,7 +78,36 @@ func (d *demo) start(ctx context.Context) (err error) {
 	return nil
 }
 
+func (d *demo) startCluster(ctx context.Context) (err error) {
+	if d.cluster, err = cluster.Start(ctx, cluster.Options{Workloads: true}); err != nil {
+		return err
+	}
+	if err := errors.Join(
+		d.cluster.EnsureNamespace(ctx, namespace), d.cluster.EnsureNamespace(ctx, shopNamespace),
+		d.cluster.AddStockHealthCheck(ctx, namespace),
+	); err != nil {
+		return err
+	}
+	if d.kubeconfig, err = d.cluster.WriteKubeconfig(d.cluster.Config, namespace); err != nil {
+		return err
+	}
+	d.say("etcd, kube-apiserver, kube-scheduler and kube-controller-manager")
+	d.say("OpenShift's MachineSet, nodelink and health-check controllers")
+
+	d.cluster.StartKubelets(d.project, cluster.KubeletOptions{
+		StartupTime: time.Second, PodStartTime: time.Second, PodStopTime: time.Second,
+	})
+	d.autoscaler = autoscaler.New(d.cluster.Client, autoscaler.Options{Namespace: namespace, UnneededTime: 5 * time.Second})
+	d.stopAutoscaler = d.autoscaler.Start()
+	d.say("stand-ins for the kubelets and the cluster autoscaler")
+	d.tracker, err = workload.Track(ctx, d.cluster, d.project, shopNamespace)
+	return err
+}
+
 func (d *demo) stop() (err error) {
+	if d.stopAutoscaler != nil {
+		d.stopAutoscaler()
+	}
 	if d.cluster != nil {
 		err = d.cluster.Stop()
 	}

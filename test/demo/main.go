@@ -66,6 +66,7 @@ The cluster stays up until you press Ctrl-C. In another terminal:
 
   export KUBECONFIG=%s CLOUDSCALE_API_URL=%s PATH=%s:%s:$PATH
   kubectl scale machineset worker --replicas 6
+  kubectl get pods -n shop -o wide
   kubectl cloudscale status
   kubectl delete poddisruptionbudget database -n shop   # lets the stuck deletion finish
   curl -s http://%s/metrics | grep ^mapi_cloudscale

@@ -2,19 +2,15 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/internal/workload"
 )
 
 const (
@@ -59,14 +55,20 @@ func (d *demo) writeReport(ctx context.Context) error {
 }
 
 func (d *demo) explainStuckMachine(ctx context.Context) error {
-	workers, err := d.machines(ctx, "worker")
+	database := workload.Deployment(inShop("database"), 1, workload.OnRole("infra"))
+	if err := d.cluster.Client.Create(ctx, database); err != nil {
+		return err
+	}
+	nodes, err := d.waitPods(ctx, "database", 1, "")
 	if err != nil {
 		return err
 	}
-	name := workers[0].Name
-	if err := d.runUnevictablePod(ctx, name); err != nil {
+	if err := d.addBudget(ctx, "database", 1); err != nil {
 		return err
 	}
+	d.say("a disruption budget demands that this only Pod stays")
+
+	name := slices.Collect(maps.Keys(nodes))[0]
 	if err := d.kubectl(ctx, "delete", "machine", name, "--wait=false"); err != nil {
 		return err
 	}
@@ -74,21 +76,4 @@ func (d *demo) explainStuckMachine(ctx context.Context) error {
 		return err
 	}
 	return d.plugin(ctx, "Stuck at drain", "explain", name)
-}
-
-func (d *demo) runUnevictablePod(ctx context.Context, node string) error {
-	meta := metav1.ObjectMeta{Namespace: "shop", Name: "database", Labels: map[string]string{"app": "database"}}
-	pod := &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "database", Image: "database"}}}}
-	budget := &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: policyv1.PodDisruptionBudgetSpec{
-		Selector: &metav1.LabelSelector{MatchLabels: meta.Labels}, MinAvailable: new(intstr.FromInt32(1)),
-	}}
-	if err := errors.Join(d.cluster.EnsureNamespace(ctx, meta.Namespace), d.cluster.Client.Create(ctx, pod), d.cluster.Client.Create(ctx, budget)); err != nil {
-		return err
-	}
-	return d.waitFor(ctx, "the Pod to run", func() (string, bool, error) {
-		if err := d.cluster.Client.Get(ctx, client.ObjectKeyFromObject(budget), budget); err != nil || budget.Status.CurrentHealthy == 0 {
-			return "", false, err
-		}
-		return "the only Pod of a database runs on " + node + ", under a disruption budget", true, nil
-	})
 }

@@ -18,6 +18,9 @@ type step struct {
 var steps = []step{
 	{"Start a local cluster, a simulated cloud, the provider and Prometheus", (*demo).start},
 	{"Apply a worker and an infra MachineSet", (*demo).applyMachineSets},
+	{"Run a Deployment on the workers, under a disruption budget", (*demo).deployWeb},
+	{"A Machine is deleted, and its Pods move within their budget", (*demo).movePods},
+	{"A Pending Pod wakes a MachineSet from zero, and the empty Node goes again", (*demo).wakeFromZero},
 	{"Scale up", (*demo).scaleUp},
 	{"A server dies, and a health check has it replaced", (*demo).replaceDeadServer},
 	{"The cloud runs out of quota, and an alert fires and clears", (*demo).runOutOfQuota},
@@ -89,5 +92,9 @@ func (d *demo) scaleDown(ctx context.Context) error {
 	if err := d.kubectl(ctx, "scale", "machineset", "worker", "infra", "--replicas=2"); err != nil {
 		return err
 	}
-	return d.waitRunning(ctx, map[string]int{"worker": 2, "infra": 2})
+	if err := d.waitRunning(ctx, map[string]int{"worker": 2, "infra": 2}); err != nil {
+		return err
+	}
+	_, err := d.waitPods(ctx, "web", webPods, "")
+	return err
 }

@@ -7,10 +7,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
@@ -18,16 +14,13 @@ import (
 
 func TestDrainRespectsADisruptionBudget(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t, scenario.WithAPIProxy())
+	s := scenario.New(t, scenario.WithWorkloads(), scenario.WithAPIProxy())
 	leaving, staying := s.NewMachine("leaving"), s.NewMachine("staying")
 	s.WaitPhase(leaving, scenario.Running)
 	s.WaitPhase(staying, scenario.Running)
 	web := map[string]string{"app": "web"}
 	s.NewPod("web-1", leaving, web)
-	s.Create(&policyv1.PodDisruptionBudget{ObjectMeta: s.Meta("web"), Spec: policyv1.PodDisruptionBudgetSpec{
-		Selector: &metav1.LabelSelector{MatchLabels: web}, MinAvailable: ptr.To(intstr.FromInt32(1)),
-	}})
-	scenario.WaitFor(s, "web", "be observed", func(b *policyv1.PodDisruptionBudget) bool { return b.Status.CurrentHealthy == 1 })
+	s.NewBudget("web", 1)
 
 	s.DeleteMachine(leaving)
 	s.WaitUntil("an eviction to be refused", func() bool {

@@ -5,7 +5,6 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
@@ -48,11 +47,11 @@ func TestDeletedMachineIsReplaced(t *testing.T) {
 
 func TestDeletedMachineSetTakesItsServers(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithWorkloads())
 	s.NewMachineSet("app", 2)
 	s.WaitRunning("app", 2)
 
-	require.NoError(t, s.Client.Delete(s.Ctx, &machinev1.MachineSet{ObjectMeta: s.Meta("app")}))
+	s.DeleteMachineSet("app")
 	s.WaitRunning("app", 0)
 	assert.Empty(t, s.Project.Servers())
 }

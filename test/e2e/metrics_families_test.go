@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -71,7 +70,7 @@ func TestMetricsMeasureEachStepAsTheMachineShowsIt(t *testing.T) {
 
 func TestMetricsDoNotGrowWithTheFleetAndForgetADeletedSet(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithWorkloads())
 	s.NewMachineSet("passing", 0)
 	s.WaitMetric("mapi_cloudscale_scale_failures_total", cluster.Labels{"machineset": "passing", "reason": "quota"}, 0)
 	seriesAt := func(replicas int) (series []string) {
@@ -93,7 +92,7 @@ func TestMetricsDoNotGrowWithTheFleetAndForgetADeletedSet(t *testing.T) {
 	// That leaves room for 1,000 deleting Machines within 3,000 lines.
 	assert.Less(t, strings.Count(text, "\n"), 1800)
 
-	require.NoError(t, s.Client.Delete(s.Ctx, &machinev1.MachineSet{ObjectMeta: s.Meta("passing")}))
+	s.DeleteMachineSet("passing")
 	s.WaitMetric("mapi_cloudscale_machineset_events_total", cluster.Labels{"event": "created"}, 1)
 	s.WaitMetric("mapi_cloudscale_machineset_events_total", cluster.Labels{"event": "deleted"}, 1)
 	s.WaitUntil("the set's series to go", func() bool { return !strings.Contains(s.Metrics().Text, "passing") })

@@ -110,7 +110,7 @@ func TestPluginExplainsEachStepOfAStart(t *testing.T) {
 
 func TestPluginExplainsEachStepOfADeletion(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithWorkloads())
 	p := pluginOf(t, s)
 	name := s.NewMachine("storage", scenario.PreDrainHooks("Rebalance"), scenario.PreTerminateHooks("Backup"))
 	s.WaitPhase(name, scenario.Running)

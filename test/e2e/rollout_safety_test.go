@@ -92,12 +92,12 @@ func TestRolloutPutsTheOldMachineBack(t *testing.T) {
 
 func TestRolloutOldMachineSharesTheFateOfItsSet(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithWorkloads())
 	old, replacements := rolloutMidway(s, map[string]int{"deleted": 1, "orphaned": 1, "emptied": 1, "shrunk": 2})
 
 	s.Provider.Kill()
-	require.NoError(t, s.Client.Delete(s.Ctx, &machinev1.MachineSet{ObjectMeta: s.Meta("deleted")}))
-	require.NoError(t, s.Client.Delete(s.Ctx, &machinev1.MachineSet{ObjectMeta: s.Meta("orphaned")}, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
+	s.DeleteMachineSet("deleted")
+	s.DeleteMachineSet("orphaned", client.PropagationPolicy(metav1.DeletePropagationOrphan))
 	s.WaitDeleted("orphaned", &machinev1.MachineSet{})
 	s.StartProvider()
 	rolloutSet(s, "emptied", "", "paused")

@@ -10,6 +10,7 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/stretchr/testify/assert"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -104,13 +105,21 @@ func (s *Scenario) report(machines []machinev1.Machine, events []corev1.Event) {
 func (s *Scenario) clear(ctx context.Context) error {
 	here := client.InNamespace(s.Namespace)
 	var machines machinev1.MachineList
-	errs := []error{
+	var errs []error
+	if s.settings.workloads {
+		for _, kind := range []client.Object{
+			&appsv1.Deployment{}, &appsv1.ReplicaSet{}, &appsv1.DaemonSet{}, &appsv1.StatefulSet{},
+		} {
+			errs = append(errs, s.Client.DeleteAllOf(ctx, kind, here))
+		}
+	}
+	errs = append(errs,
 		s.Client.DeleteAllOf(ctx, &machinev1.MachineHealthCheck{}, here),
 		s.Client.DeleteAllOf(ctx, &machinev1.MachineSet{}, here),
 		s.Client.DeleteAllOf(ctx, &corev1.Pod{}, here, client.GracePeriodSeconds(0)),
 		s.Client.DeleteAllOf(ctx, &machinev1.Machine{}, here),
 		s.Client.List(ctx, &machines, here),
-	}
+	)
 	for i := range machines.Items {
 		errs = append(errs, s.Client.Patch(ctx, &machines.Items[i], withoutFinalizers))
 	}

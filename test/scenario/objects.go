@@ -205,6 +205,15 @@ func (s *Scenario) DeleteMachine(name string) {
 	require.NoError(s.T, s.Client.Delete(s.Ctx, &machinev1.Machine{ObjectMeta: s.Meta(name)}))
 }
 
+// DeleteMachineSet asks for a MachineSet's deletion and does not wait. Its Machines are garbage to be collected.
+func (s *Scenario) DeleteMachineSet(name string, options ...client.DeleteOption) {
+	s.T.Helper()
+	s.requireWorkloads()
+	set := &machinev1.MachineSet{ObjectMeta: s.Meta(name)}
+	require.NoError(s.T, s.Client.Delete(s.Ctx, set, options...))
+	s.noteSeen(set)
+}
+
 // RemoveFinalizers releases a Machine by force, as a person would.
 func (s *Scenario) RemoveFinalizers(name string) {
 	s.T.Helper()

@@ -9,13 +9,13 @@ import (
 type Option func(*settings)
 
 type settings struct {
-	namespace      string
-	flags, env     []string
-	cloud          cloudsim.Options
-	kubelets       cluster.KubeletOptions
-	dedicated      *cluster.Options
-	stopped, proxy bool
-	plainBuild     bool
+	namespace  string
+	flags, env []string
+	cloud      cloudsim.Options
+	kubelets   *cluster.KubeletOptions
+	dedicated  *cluster.Options
+
+	stopped, proxy, plainBuild, workloads, withoutKubelets bool
 }
 
 // WithFlags adds provider flags, which override the scenario's own.
@@ -33,14 +33,21 @@ func WithCloud(options cloudsim.Options) Option {
 	return func(s *settings) { s.cloud = options }
 }
 
-// WithKubelets sets the kubelets' options.
+// WithWorkloads puts the scenario on a cluster with the real kube-scheduler and kube-controller-manager.
+// Ask for it where a Deployment, a disruption budget, the autoscaler or garbage collection takes part.
+// OpenShift's stock health check is there, and Nodes and Pods take a moment to start and stop.
+func WithWorkloads() Option {
+	return func(s *settings) { s.workloads = true }
+}
+
+// WithKubelets replaces the kubelets' options.
 func WithKubelets(options cluster.KubeletOptions) Option {
-	return func(s *settings) { s.kubelets = options }
+	return func(s *settings) { s.kubelets = &options }
 }
 
 // WithoutKubelets keeps Nodes from joining until s.Kubelets.RunOn(nil).
 func WithoutKubelets() Option {
-	return func(s *settings) { s.kubelets.RunsOn = cluster.NoServer }
+	return func(s *settings) { s.withoutKubelets = true }
 }
 
 // WithProviderStopped leaves starting the provider to the test.

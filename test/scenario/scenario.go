@@ -1,5 +1,5 @@
-// Package scenario lets an end-to-end test read as a story. The tests of a package share one local
-// cluster, and each gets its own namespace, simulated cloud and provider process:
+// Package scenario lets an end-to-end test read as a story. The tests of a package share local
+// clusters, and each gets its own namespace, simulated cloud and provider process:
 //
 //	func TestMain(m *testing.M) { scenario.Main(m) }
 //
@@ -31,6 +31,7 @@ import (
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/internal/workload"
 )
 
 // Scenario is one test's world.
@@ -60,6 +61,7 @@ type Scenario struct {
 	settings  settings
 	providers []*cluster.Provider
 	history   history
+	tracker   *workload.Tracker
 
 	mu      sync.Mutex
 	markers []string
@@ -69,20 +71,26 @@ type Scenario struct {
 var (
 	scenarios atomic.Int64
 
-	// shared starts with the first scenario, so that listing tests or running other ones costs nothing.
-	shared struct {
-		inMain  bool
-		once    sync.Once
-		cluster *cluster.Cluster
-		err     error
-	}
+	inMain bool
+	// Most scenarios need no workloads, and are spared the CPU time and the waits that those bring.
+	plainCluster, workloadCluster sharedCluster
 )
+
+// sharedCluster starts with its first scenario, so that listing tests or running other ones costs nothing.
+type sharedCluster struct {
+	once    sync.Once
+	cluster *cluster.Cluster
+	err     error
+}
 
 // Main is the TestMain of a package with scenarios.
 func Main(m *testing.M) {
-	shared.inMain = true
+	inMain = true
 	code := m.Run()
-	if shared.cluster != nil {
+	for _, shared := range []*sharedCluster{&plainCluster, &workloadCluster} {
+		if shared.cluster == nil {
+			continue
+		}
 		if err := shared.cluster.Stop(); err != nil {
 			fmt.Fprintln(os.Stderr, "stopping the cluster:", err)
 			code = 1
@@ -120,7 +128,7 @@ func New(t testing.TB, options ...Option) *Scenario {
 		t.Cleanup(s.Proxy.Close)
 	}
 	s.recordHistory()
-	s.Kubelets = s.Cluster.StartKubelets(s.Project, s.settings.kubelets)
+	s.startKubelets()
 	t.Cleanup(s.finish)
 
 	s.Provider = s.NewProvider(cluster.ProviderOptions{})
@@ -133,17 +141,28 @@ func New(t testing.TB, options ...Option) *Scenario {
 func (s *Scenario) joinCluster() {
 	s.T.Helper()
 	if options := s.settings.dedicated; options != nil {
+		s.settings.workloads = s.settings.workloads || options.Workloads
+		options.Workloads = s.settings.workloads
 		var err error
 		s.Cluster, err = cluster.Start(s.Ctx, *options)
 		require.NoError(s.T, err)
 		s.T.Cleanup(func() { require.NoError(s.T, s.Cluster.Stop()) })
 	} else {
-		require.True(s.T, shared.inMain, "this package needs: func TestMain(m *testing.M) { scenario.Main(m) }")
-		shared.once.Do(func() { shared.cluster, shared.err = cluster.Start(s.Ctx, cluster.Options{}) })
+		require.True(s.T, inMain, "this package needs: func TestMain(m *testing.M) { scenario.Main(m) }")
+		shared := &plainCluster
+		if s.settings.workloads {
+			shared = &workloadCluster
+		}
+		shared.once.Do(func() {
+			shared.cluster, shared.err = cluster.Start(s.Ctx, cluster.Options{Workloads: s.settings.workloads})
+		})
 		require.NoError(s.T, shared.err)
 		s.Cluster = shared.cluster
 	}
 	s.Client, s.Namespace = s.Cluster.Client, s.settings.namespace
+	if s.settings.workloads {
+		s.prepareForWorkloads()
+	}
 	require.NoError(s.T, s.Cluster.EnsureNamespace(s.Ctx, s.Namespace))
 	var err error
 	s.Identity, err = s.Cluster.GrantShippedRights(s.Ctx, s.Namespace)
