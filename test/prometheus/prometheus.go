@@ -107,6 +107,8 @@ func (o Options) rules() (monitoring.RuleFile, error) {
 func (o Options) config(c *cluster.Cluster) object {
 	jobs := []object{{
 		"job_name": cluster.ProviderName, "honor_labels": true,
+		// A scrape has one second, and compressing is slow under the race detector.
+		"enable_compression": false,
 		"static_configs": []object{{"targets": o.Providers, "labels": object{"namespace": o.Namespace}}},
 	}}
 	if o.HealthChecks {
