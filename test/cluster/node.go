@@ -67,7 +67,9 @@ func nodeOf(server *cloudsim.Server, labels map[string]string) *corev1.Node {
 	}
 	maps.Copy(node.Labels, labels)
 	node.Spec.ProviderID = "cloudscale://" + server.UUID
-	node.Status.NodeInfo = corev1.NodeSystemInfo{KubeletVersion: "v1.34.1", OperatingSystem: "linux", Architecture: "amd64"}
+	node.Status.NodeInfo = corev1.NodeSystemInfo{
+		KubeletVersion: "v1.34.1", OperatingSystem: "linux", Architecture: "amd64",
+	}
 	describeBoot(&node.Status, server)
 	add := func(kind corev1.NodeAddressType, addresses ...string) {
 		for _, address := range addresses {

@@ -84,7 +84,8 @@ func (k *kubelet) stopPod(ctx context.Context, pod *corev1.Pod, run *podRun) err
 
 func (k *kubelet) reportPod(ctx context.Context, cached *corev1.Pod, run *podRun, ready bool) error {
 	pod, started := cached.DeepCopy(), metav1.NewTime(run.startedAt)
-	condition := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()}
+	condition := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse}
+	condition.LastTransitionTime = metav1.Now()
 	if ready {
 		condition.Status = corev1.ConditionTrue
 	}

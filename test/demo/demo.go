@@ -97,7 +97,9 @@ func (d *demo) startCluster(ctx context.Context) (err error) {
 	d.cluster.StartKubelets(d.project, cluster.KubeletOptions{
 		StartupTime: time.Second, PodStartTime: time.Second, PodStopTime: time.Second,
 	})
-	d.autoscaler = autoscaler.New(d.cluster.Client, autoscaler.Options{Namespace: namespace, UnneededTime: 5 * time.Second})
+	d.autoscaler = autoscaler.New(d.cluster.Client, autoscaler.Options{
+		Namespace: namespace, UnneededTime: 5 * time.Second,
+	})
 	d.stopAutoscaler = d.autoscaler.Start()
 	d.say("stand-ins for the kubelets and the cluster autoscaler")
 	d.tracker, err = workload.Track(ctx, d.cluster, d.project, shopNamespace)

@@ -97,7 +97,8 @@ func (d *demo) wakeFromZero(ctx context.Context) error {
 	if err := d.kubectl(ctx, "apply", "-f", specs+"gpu-machineset-zero.yaml"); err != nil {
 		return err
 	}
-	training := workload.Deployment(inShop("training"), 1, workload.Needs(gpuResource, "1"), workload.Tolerates(gpuResource))
+	training := workload.Deployment(inShop("training"), 1,
+		workload.Needs(gpuResource, "1"), workload.Tolerates(gpuResource))
 	if err := d.cluster.Client.Create(ctx, training); err != nil {
 		return err
 	}
@@ -137,7 +138,8 @@ func (d *demo) waitMove(ctx context.Context, nth int) error {
 func (d *demo) waitPods(ctx context.Context, app string, want int, avoid string) (nodes map[string]int, err error) {
 	err = d.waitFor(ctx, "the Pods of "+app, func() (string, bool, error) {
 		var pods corev1.PodList
-		err := d.cluster.Client.List(ctx, &pods, client.InNamespace(shopNamespace), client.MatchingLabels{workload.AppLabel: app})
+		err := d.cluster.Client.List(ctx, &pods, client.InNamespace(shopNamespace),
+			client.MatchingLabels{workload.AppLabel: app})
 		nodes = map[string]int{}
 		ready := 0
 		for _, pod := range pods.Items {

@@ -96,7 +96,8 @@ func (s *Scenario) WaitPods(deployment string, count int) (nodes []string) {
 	s.assertKnown(deployment, &appsv1.Deployment{})
 	s.Eventually(fmt.Sprintf("Deployment %s to have %d Pods, all ready", deployment, count), func() error {
 		var pods corev1.PodList
-		err := s.Client.List(s.Ctx, &pods, client.InNamespace(s.Namespace), client.MatchingLabels{workload.AppLabel: deployment})
+		err := s.Client.List(s.Ctx, &pods, client.InNamespace(s.Namespace),
+			client.MatchingLabels{workload.AppLabel: deployment})
 		require.NoError(s.T, err)
 		nodes = nil
 		for _, pod := range pods.Items {
