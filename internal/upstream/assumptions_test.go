@@ -2,8 +2,11 @@ package upstream_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"sync"
 	"testing"
 	"time"
@@ -13,7 +16,9 @@ import (
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache/informertest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -66,12 +71,16 @@ type rig struct {
 	plain, adapted []reconcile.Reconciler
 	writes         *upstream.TrackingClient
 	statusPatches  int
+	// apiServer answers the drain's own client.
+	apiServer *http.ServeMux
 	// cached stands in for the Machine, as a cache that lags would.
 	cached *machinev1.Machine
 }
 
 func newRig(t *testing.T, opinion answers) *rig {
-	r := &rig{Bed: testbed.New(t), answers: &opinion}
+	r := &rig{Bed: testbed.New(t), answers: &opinion, apiServer: http.NewServeMux()}
+	server := httptest.NewServer(r.apiServer)
+	t.Cleanup(server.Close)
 	counted := interceptor.NewClient(r.Client, interceptor.Funcs{
 		Get: func(
 			ctx context.Context, c client.WithWatch, key client.ObjectKey, o client.Object, _ ...client.GetOption,
@@ -91,7 +100,7 @@ func newRig(t *testing.T, opinion answers) *rig {
 		},
 	})
 	build := func(c client.Client, inner machinecontroller.Actuator) []reconcile.Reconciler {
-		mgr := &testbed.SteppedManager{Events: r.Events}
+		mgr := &testbed.SteppedManager{Events: r.Events, Config: &rest.Config{Host: server.URL}}
 		options := upstream.Options{Client: c, Actuator: inner, Waker: &upstream.Waker{}}
 		require.NoError(t, upstream.NewController(options).AddTo(mgr))
 		return mgr.Controllers
@@ -276,4 +285,89 @@ func TestTheWakerStartsAReconcileWithoutAnyEvent(t *testing.T) {
 			return false
 		}
 	}, time.Minute, time.Millisecond)
+}
+
+// deleteWithNode leaves a Machine ready for its drain, whose Node has no Pods. cordon answers the Node's patch.
+func (r *rig) deleteWithNode(name string, cordon func() (status int), nodeLabels ...string) {
+	r.RunningMachine(name)
+	node := r.SetNode(name, corev1.ConditionTrue, nodeLabels...)
+	machine := r.Bed.Delete(name)
+	machine.Status.Phase = new(machinev1.PhaseDeleting)
+	require.NoError(r.T, r.Client.Status().Update(r.Ctx, machine))
+	r.apiServer.HandleFunc("/api/v1/nodes/"+name, func(w http.ResponseWriter, request *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if request.Method == http.MethodPatch {
+			w.WriteHeader(cordon())
+		}
+		assert.NoError(r.T, json.NewEncoder(w).Encode(node))
+	})
+}
+
+func (r *rig) listPods(status int) {
+	r.apiServer.HandleFunc("/api/v1/pods", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		assert.NoError(r.T, json.NewEncoder(w).Encode(corev1.PodList{}))
+	})
+}
+
+// drainTogether drains two Nodes, and lets neither be cordoned until both are about to be.
+func (r *rig) drainTogether(controllers []reconcile.Reconciler, nodeLabels ...string) (drained []string) {
+	names := []string{"a", "b"}
+	var arrived, drains sync.WaitGroup
+	arrived.Add(len(names))
+	r.listPods(http.StatusOK)
+	for _, name := range names {
+		r.deleteWithNode(name, func() int {
+			arrived.Done()
+			arrived.Wait()
+			return http.StatusOK
+		}, nodeLabels...)
+	}
+	for _, name := range names {
+		drains.Go(func() {
+			_, err := controllers[1].Reconcile(r.Ctx, reconcile.Request{NamespacedName: testbed.Key(name)})
+			assert.NoError(r.T, err)
+		})
+	}
+	drains.Wait()
+	for _, name := range names {
+		if conditions.IsTrue(r.Machine(name), machinev1.MachineDrained) {
+			drained = append(drained, name)
+		}
+	}
+	return drained
+}
+
+func TestTheSecondControllerDrainsSeveralNodesAtOnceWithoutBeingStarted(t *testing.T) {
+	r := newRig(t, answers{})
+	assert.Equal(t, []string{"a", "b"}, r.drainTogether(r.adapted))
+}
+
+func TestAnUnfinishedDrainShowsOnlyInItsResult(t *testing.T) {
+	t.Parallel()
+	for failing, cordon := range map[string]int{"cordon": http.StatusForbidden, "eviction": http.StatusOK} {
+		t.Run(failing, func(t *testing.T) {
+			r := newRig(t, answers{})
+			r.listPods(http.StatusForbidden)
+			r.deleteWithNode(name, func() int { return cordon })
+			before := r.Machine(name)
+			result, err := r.adapted[1].Reconcile(r.Ctx, reconcile.Request{NamespacedName: testbed.Key(name)})
+			assert.True(t, err != nil || result.RequeueAfter > 0)
+			assert.Equal(t, before, r.Machine(name))
+		})
+	}
+}
+
+func TestOnlyHidingKeepsTwoControlPlaneNodesFromBeingDrainedAtOnce(t *testing.T) {
+	t.Parallel()
+	master := machines.ControlPlaneNodeLabels()[0]
+	t.Run("upstream's check lets both pass", func(t *testing.T) {
+		r := newRig(t, answers{})
+		assert.Len(t, r.drainTogether(r.plain, master), 2)
+	})
+	t.Run("hidden", func(t *testing.T) {
+		r := newRig(t, answers{shields: true})
+		assert.Empty(t, r.drainTogether(r.adapted, master))
+	})
 }

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"sync/atomic"
@@ -45,7 +46,9 @@ type Options struct {
 	Actuator machinecontroller.Actuator
 	Waker    *Waker
 
+	// Workers are the machine controller's, and DrainWorkers the most Nodes that are drained at once.
 	Workers          int
+	DrainWorkers     int
 	ReconcileTimeout time.Duration
 	Durations        timing.Durations
 }
@@ -66,21 +69,40 @@ func (c *Controller) AddTo(mgr manager.Manager) error {
 		return fmt.Errorf("registering the machine controller's feature gate: %w", err)
 	}
 	o := c.options
-	return machinecontroller.AddWithActuatorOpts(adaptedManager{mgr, o.Client}, o.Actuator, controller.Options{
+	adapted := &adaptedManager{Manager: mgr, client: o.Client}
+	err := machinecontroller.AddWithActuatorOpts(adapted, o.Actuator, controller.Options{
 		MaxConcurrentReconciles: o.Workers,
 		ReconciliationTimeout:   o.ReconcileTimeout,
 		NewQueue:                o.Waker.newQueue,
 		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](
 			o.Durations.FirstRequeue, o.Durations.LongestRetry),
 	}, gate)
+	if err != nil {
+		return err
+	}
+	if len(adapted.added) != 2 {
+		return fmt.Errorf("upstream added %d controllers, not one for Machines and one for drains", len(adapted.added))
+	}
+	return errors.Join(mgr.Add(adapted.added[0]), addDrains(mgr, adapted.added[1], o))
 }
 
+// adaptedManager gives upstream's controllers our client, and keeps them instead of running them.
 type adaptedManager struct {
 	manager.Manager
 	client client.Client
+	added  []controller.Controller
 }
 
-func (m adaptedManager) GetClient() client.Client { return m.client }
+func (m *adaptedManager) GetClient() client.Client { return m.client }
+
+func (m *adaptedManager) Add(runnable manager.Runnable) error {
+	added, ok := runnable.(controller.Controller)
+	if !ok {
+		return fmt.Errorf("upstream added a %T, which is no controller", runnable)
+	}
+	m.added = append(m.added, added)
+	return nil
+}
 
 var routineErrors = regexp.MustCompile(`the object has been modified|requeue in:|failed to check if machine exists|` +
 	`the Machine is gone|machines\.machine\.openshift\.io "[^"]+" not found`)

@@ -15,4 +15,9 @@
 //  9. Their patches carry no resourceVersion, and replace all conditions. Client adds the check.
 //  10. A reconcile of a Running Machine ends with a status patch even if that is empty. Client drops it.
 //  11. The machine controller takes its work queue from the options, which is how Waker reaches it.
+//  12. The drain controller is added second, and takes no options. Its Reconcile works without its being
+//     started, and on several Machines at once, so a controller of ours calls it.
+//  13. A drain that did not finish returns an error or asks for a requeue, and stores nothing on the Machine.
+//  14. The drain cordons a control-plane Node unless another is cordoned. Two workers could both pass that
+//     check, so it is no substitute for point 2.
 package upstream

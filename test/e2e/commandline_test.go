@@ -52,6 +52,7 @@ func TestWrongCommandLineExitsWithAMessage(t *testing.T) {
 		"-target=termination-handler": "termination-handler",
 		"-no-such-flag":               "no-such-flag",
 		"-max-concurrent-creates=0":   "max-concurrent-creates",
+		"-max-concurrent-drains=0":    "max-concurrent-drains",
 		"-create-settle-window=1s":    "create-settle-window",
 	} {
 		code, output := s.RunProvider(argument)

@@ -6,7 +6,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
@@ -38,6 +40,49 @@ func TestDrainRespectsADisruptionBudget(t *testing.T) {
 	assert.True(t, s.Exists("web-2", &corev1.Pod{}))
 	assert.False(t, s.Exists(leaving, &corev1.Node{}))
 	assert.Empty(t, s.ServersOf(leaving))
+}
+
+func TestDrainsRunSideBySideWithinTheirBudgetAndSpareTheControlPlane(t *testing.T) {
+	t.Parallel()
+	s := scenario.New(t, scenario.WithWorkloads())
+	s.NewMachineSet("app", 5)
+	names := s.WaitRunning("app", 5)
+	budgeted, masters := names[:3], names[3:]
+	for _, name := range budgeted {
+		s.NewPod("web-"+name, name, map[string]string{"app": "web"})
+	}
+	s.NewBudget("web", 2)
+	scenario.WaitFor(s, "web", "allow one eviction", func(b *policyv1.PodDisruptionBudget) bool {
+		return b.Status.DisruptionsAllowed == 1
+	})
+	for _, name := range masters {
+		scenario.Update(s, name, func(node *corev1.Node) { node.Labels["node-role.kubernetes.io/master"] = "" })
+	}
+	worst := s.WatchWorst("web")
+
+	s.Scale("app", 0)
+	s.WaitUntil("one Node to be gone and two to be cordoned", func() bool {
+		gone, cordoned := 0, 0
+		for _, name := range budgeted {
+			if node := (&corev1.Node{}); !s.Exists(name, node) {
+				gone++
+			} else if node.Spec.Unschedulable {
+				cordoned++
+			}
+		}
+		return gone == 1 && cordoned == 2
+	})
+	assert.NotContains(t, s.Provider.Logs(), "drain failed", "a drain waited for another's attempt to end")
+	assert.Equal(t, 2, worst().ReadyPods)
+	for _, name := range masters {
+		s.WaitEvent(name, "ControlPlaneRefused")
+		assert.False(t, s.Node(name).Spec.Unschedulable)
+	}
+
+	require.NoError(t, s.Client.Delete(s.Ctx, &policyv1.PodDisruptionBudget{ObjectMeta: s.Meta("web")}))
+	for _, name := range budgeted {
+		s.WaitGone(name)
+	}
 }
 
 func TestLifecycleHooksHoldTheDrainAndThenTheServer(t *testing.T) {

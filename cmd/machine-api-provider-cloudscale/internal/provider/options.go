@@ -28,8 +28,9 @@ type Options struct {
 	DryRun    bool
 
 	actuator.Limits
-	InventoryInterval time.Duration
-	CallsPerSecond    float64
+	MaxConcurrentDrains int
+	InventoryInterval   time.Duration
+	CallsPerSecond      float64
 
 	CloudURL, CloudToken string
 
@@ -48,6 +49,7 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 	flags.BoolVar(&o.DryRun, "dry-run", false, "Read everything, log each write that would be made to the cloud or the cluster, and make none. Takes no Lease.")
 
 	flags.IntVar(&o.MaxConcurrentCreates, "max-concurrent-creates", 10, "Most server creates in flight at once.")
+	flags.IntVar(&o.MaxConcurrentDrains, "max-concurrent-drains", 20, "Most Nodes that are drained at once.")
 	flags.Float64Var(&o.CallsPerSecond, "cloud-calls-per-second", 25, "Most cloud requests a second for each API token.")
 	flags.DurationVar(&o.InventoryInterval, "inventory-interval", timing.DefaultInventory,
 		"Pause between server lists while nothing changes.")
@@ -71,6 +73,7 @@ func (o *Options) Validate() error {
 		positive bool
 	}{
 		{"max-concurrent-creates", o.MaxConcurrentCreates > 0}, {"cloud-calls-per-second", o.CallsPerSecond > 0},
+		{"max-concurrent-drains", o.MaxConcurrentDrains > 0},
 		{"inventory-interval", o.InventoryInterval > 0}, {"retry-interval", o.RetryInterval > 0},
 		{"create-timeout", o.CreateTimeout > 0}, {"give-up-after", o.GiveUpAfter > 0},
 	} {

@@ -91,7 +91,7 @@ func Assemble(options Options, s Surroundings) *Parts {
 	p.MachineController = upstream.NewController(upstream.Options{
 		Client:   upstream.NewClient(p.writes, p.Actuator),
 		Actuator: p.Actuator.ForUpstream(p.Metrics.Measure(p.Actuator)),
-		Waker:    &waker, Durations: p.durations,
+		Waker:    &waker, Durations: p.durations, DrainWorkers: options.MaxConcurrentDrains,
 		Workers: options.MaxConcurrentCreates + spareWorkers, ReconcileTimeout: options.CreateTimeout + 2*time.Minute,
 	})
 	return p
