@@ -66,7 +66,7 @@ func Role(machine *machinev1.Machine) string {
 func FromTemplate(set *machinev1.MachineSet) *machinev1.Machine {
 	return &machinev1.Machine{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: set.Namespace, Name: set.Name + "-xxxxx",
+			Namespace: set.Namespace, Name: generatedName(set.Name),
 			Labels: set.Spec.Template.Labels, Annotations: set.Spec.Template.Annotations,
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(set, machinev1.GroupVersion.WithKind("MachineSet"))},
 		},

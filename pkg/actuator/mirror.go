@@ -66,7 +66,7 @@ func (s *scope) record(ctx context.Context, found *lookup, answered bool) error 
 	s.providerStatus.Network = privateNetwork(server)
 	s.stampStartup(server)
 	s.noteWantedTags()
-	s.machine.Status.Addresses = addresses(server)
+	s.machine.Status.Addresses = addresses(s.machine.Name, server)
 	s.setCondition(conditions.TrueCondition(machines.ServerCreated))
 	s.mirrorState(server)
 
@@ -138,12 +138,16 @@ func (s *scope) mirrorMetadata(ctx context.Context, server *cloud.Server) error 
 }
 
 // addresses lists every name and address that a kubelet may ask a certificate for.
-func addresses(server *cloud.Server) []corev1.NodeAddress {
+func addresses(machineName string, server *cloud.Server) []corev1.NodeAddress {
 	list := []corev1.NodeAddress{
 		{Type: corev1.NodeHostName, Address: server.Name}, {Type: corev1.NodeInternalDNS, Address: server.Name},
 	}
 	if short := server.ShortName(); short != server.Name {
 		list = append(list, corev1.NodeAddress{Type: corev1.NodeInternalDNS, Address: short})
+	}
+	// The Node takes the Machine's name, which the short name cuts at its first dot.
+	if strings.Contains(machineName, ".") && machineName != server.Name {
+		list = append(list, corev1.NodeAddress{Type: corev1.NodeInternalDNS, Address: machineName})
 	}
 	for _, nic := range server.Interfaces {
 		kind := corev1.NodeInternalIP
@@ -162,7 +166,7 @@ func addresses(server *cloud.Server) []corev1.NodeAddress {
 
 func ipList(server *cloud.Server) string {
 	var ips []string
-	for _, address := range addresses(server) {
+	for _, address := range addresses("", server) {
 		if address.Type == corev1.NodeInternalIP || address.Type == corev1.NodeExternalIP {
 			ips = append(ips, address.Address)
 		}

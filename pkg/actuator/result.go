@@ -68,7 +68,7 @@ func (a *Actuator) ExplainRejection(ctx context.Context, machine *machinev1.Mach
 
 // reviewSpec shows the spec's errors and warnings, each with one event.
 func (s *scope) reviewSpec() {
-	switch problems, warnings := s.spec.Errors, s.spec.Warnings; {
+	switch problems, warnings := s.spec.Errors, machines.Warnings(s.machine); {
 	case len(problems) > 0:
 		changed := s.setCondition(conditions.FalseCondition(machines.ProviderSpecValid, fault.InvalidSpec.Reason(),
 			machinev1.ConditionSeverityError, "%s", problems))

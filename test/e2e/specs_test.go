@@ -189,3 +189,15 @@ func TestAdoptedControlPlaneMachineExample(t *testing.T) {
 
 	requireMirroredButNeverDeleted(t, s, name, server)
 }
+
+func TestDottedNameMachineSetExample(t *testing.T) {
+	t.Parallel()
+	s := scenario.New(t, scenario.WithoutKubelets())
+	s.Apply("dotted-name-machineset.yaml")
+
+	for _, name := range s.WaitMachines("app-4.19", 2, scenario.Provisioned) {
+		assert.Contains(t, addressesOf(s.Machine(name), corev1.NodeInternalDNS), name)
+		assert.Equal(t, name, ignitionFiles(t, s.Server(name).UserData)["/etc/hostname"])
+	}
+	assert.Len(t, s.Project.Servers(), 2)
+}

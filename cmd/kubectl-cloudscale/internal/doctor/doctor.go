@@ -178,7 +178,7 @@ func (d *doctor) checkSets(ctx context.Context) {
 		for _, finding := range findings {
 			report(Failed, "", "%s", finding.Problem)
 		}
-		for _, warning := range machines.Spec(template).Warnings {
+		for _, warning := range machines.Warnings(template) {
 			report(Warning, "", "%s", warning)
 		}
 		if err != nil {

@@ -184,6 +184,9 @@ func (s *subject) checkMachine(machine *machinev1.Machine) {
 	spec := machines.Spec(machine)
 	s.reportProblems(Error, spec.Errors)
 	s.reportProblems(Warning, spec.Warnings)
+	for _, warning := range machines.NameWarnings(machine) {
+		s.report(Warning, warning.Field, warning.Message, warning.Suggestion)
+	}
 }
 
 // firstBadValue picks the same fault on every run, though labels are checked in map order.

@@ -209,3 +209,8 @@ func TestShippedSamplesAreClean(t *testing.T) {
 	require.Empty(t, result.Findings)
 	require.Positive(t, result.Rendered)
 }
+
+func TestAServerNameThatMayBeRefusedIsAWarning(t *testing.T) {
+	long := set + "          baseDomain: " + strings.Repeat("a", 50) + ".net\n"
+	require.Equal(t, []string{"warning 4 metadata.name"}, findingsOf(t, long+"---\n"+secret))
+}

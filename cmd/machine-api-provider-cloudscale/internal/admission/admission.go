@@ -80,7 +80,7 @@ func (v *Validator) machine(ctx context.Context, old, machine *machinev1.Machine
 			WithWarnings("this Machine is accepted because it may adopt an existing server, but no server can be made from its providerSpec").
 			WithWarnings(lines(machineSpecPath, spec.Errors)...)
 	}
-	return verdict("Machine", machine.Name, machineSpecPath, spec)
+	return verdict("Machine", machine.Name, machineSpecPath, spec).WithWarnings(nameWarnings(machine)...)
 }
 
 func machineSet(old, set *machinev1.MachineSet) admission.Response {
@@ -89,12 +89,21 @@ func machineSet(old, set *machinev1.MachineSet) admission.Response {
 		return response
 	}
 	if old == nil || !sameSpec(old.Spec.Template.Spec.ProviderSpec, machine.Spec.ProviderSpec) {
-		response = verdict("MachineSet", set.Name, setSpecPath, machines.Spec(machine))
+		response = verdict("MachineSet", set.Name, setSpecPath, machines.Spec(machine)).
+			WithWarnings(nameWarnings(machine)...)
 	}
 	if sign := machines.ControlPlaneSign(machine); sign != "" {
 		return response.WithWarnings(fmt.Sprintf("a Machine of this set is control plane, as %s: the provider will never create or delete its server", sign))
 	}
 	return response
+}
+
+func nameWarnings(machine *machinev1.Machine) []string {
+	var lines []string
+	for _, warning := range machines.NameWarnings(machine) {
+		lines = append(lines, warning.String())
+	}
+	return lines
 }
 
 // sameSpec ignores the order of keys and the spacing.

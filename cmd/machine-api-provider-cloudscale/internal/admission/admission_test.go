@@ -1,0 +1,28 @@
+package admission
+
+import (
+	"strings"
+	"testing"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"github.com/stretchr/testify/assert"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/testbed"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
+)
+
+func TestAServerNameThatMayBeRefusedIsAcceptedWithAWarning(t *testing.T) {
+	bed := testbed.New(t)
+	machine := bed.NewMachine("app", testbed.Spec(func(spec *providerspec.Spec) {
+		spec.BaseDomain = strings.Repeat("a", 60) + ".net"
+	}))
+	set := &machinev1.MachineSet{ObjectMeta: machine.ObjectMeta}
+	set.Spec.Template.Spec = machine.Spec
+
+	for _, response := range []admission.Response{machineSet(nil, set), new(Validator).machine(bed.Ctx, nil, machine)} {
+		assert.True(t, response.Allowed)
+		assert.Contains(t, strings.Join(response.Warnings, "\n"), "metadata.name: gives the server name")
+	}
+	assert.Empty(t, machineSet(set, set).Warnings, "scaling is left alone")
+}
