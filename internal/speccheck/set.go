@@ -114,9 +114,9 @@ func (c *SetChecker) CheckSpec(ctx context.Context, set *machinev1.MachineSet, m
 	}
 	// What the validator rejects would only be reported a second time.
 	if err == nil && len(parsed.Errors) == 0 {
-		var problems providerspec.Problems
-		problems, err = Check(ctx, project, parsed.Spec, moment)
-		for _, problem := range problems {
+		var checked Result
+		checked, err = Check(ctx, project, parsed.Spec, moment)
+		for _, problem := range checked.Problems {
 			findings = append(findings, Finding{subjectOf(problem), problem})
 		}
 	}

@@ -104,21 +104,18 @@ func (s creation) refuseNamesake(servers cloud.Snapshot) error {
 
 func (s creation) checkAgainstCloud(ctx context.Context, found *lookup) error {
 	began := time.Now()
-	problems, err := speccheck.Check(ctx, found.Project, s.spec.Spec, began)
+	checked, err := speccheck.Check(ctx, found.Project, s.spec.Spec, began)
 	if err != nil {
 		return withSource(found.Source, err)
 	}
 	// Through a token of another project a good spec looks wrong, and a server would land in the wrong place.
 	if err := s.prover.Prove(ctx, s.machine, found.Entry, found.servers); err != nil {
-		if len(problems) > 0 {
-			return fmt.Errorf("%s. Or else %w", problems, err)
+		if len(checked.Problems) > 0 {
+			return fmt.Errorf("%s. Or else %w", checked.Problems, err)
 		}
 		return err
 	}
-	if len(problems) > 0 {
-		return fault.New(fault.InvalidSpec, "%s", problems)
-	}
-	return nil
+	return checked.Err()
 }
 
 func (s *scope) age() time.Duration { return s.options.Clock.Since(s.machine.CreationTimestamp.Time) }

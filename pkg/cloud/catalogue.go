@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
 // Catalogue is a collection that changes seldom. It is listed when first needed and then kept.
@@ -14,11 +16,19 @@ type Catalogue[T resource] struct {
 	maxAge time.Duration
 }
 
-func newCatalogue[T resource](p *Project, path string, ids ...string) *Catalogue[T] {
-	return &Catalogue[T]{
-		mirror: newMirror(p.options, func(ctx context.Context) ([]*T, error) { return list[T](ctx, p, path, ids...) }),
-		maxAge: catalogueIntervals * p.options.InventoryInterval,
-	}
+func newCatalogue[T resource](options Options, list func(context.Context) ([]*T, error)) *Catalogue[T] {
+	return &Catalogue[T]{mirror: newMirror(options, list), maxAge: catalogueIntervals * options.InventoryInterval}
+}
+
+// stockCatalogue is of something that the cloud always offers. An empty list of it is a failure, and is not kept.
+func stockCatalogue[T resource](p *Project, path, plural string) *Catalogue[T] {
+	return newCatalogue(p.options, func(ctx context.Context) ([]*T, error) {
+		items, err := list[T](ctx, p, path)
+		if err == nil && len(items) == 0 {
+			err = fault.New(fault.CloudUnavailable, "the cloud lists no %s at all", plural)
+		}
+		return items, err
+	})
 }
 
 // catalogueAt returns the project's one catalogue of a path, which it makes at first use.
@@ -26,7 +36,9 @@ func catalogueAt[T resource](p *Project, path string, ids ...string) *Catalogue[
 	key := call{path: path, ids: ids}.url("")
 	known, ok := p.catalogues.Load(key)
 	if !ok {
-		known, _ = p.catalogues.LoadOrStore(key, newCatalogue[T](p, path, ids...))
+		known, _ = p.catalogues.LoadOrStore(key, newCatalogue(p.options, func(ctx context.Context) ([]*T, error) {
+			return list[T](ctx, p, path, ids...)
+		}))
 	}
 	return known.(*Catalogue[T])
 }

@@ -84,6 +84,7 @@ type Project struct {
 	Flavors      *Catalogue[Flavor]
 	Images       *Catalogue[Image]
 	CustomImages *Catalogue[CustomImage]
+	ImageImports *Catalogue[ImageImport]
 	Networks     *Catalogue[Network]
 	Groups       *Catalogue[ServerGroup]
 	Volumes      *Catalogue[Volume]
@@ -92,7 +93,7 @@ type Project struct {
 	token, fingerprint  string
 	http, singleUseHTTP *http.Client
 	rateLimit           *rateLimit
-	// catalogues holds every Catalogue by its path.
+	// catalogues holds the Catalogues of catalogueAt by their paths.
 	catalogues sync.Map
 
 	readsRefused, writesRefused atomic.Bool
@@ -114,9 +115,10 @@ func NewProject(token string, options Options) (*Project, error) {
 		http: newHTTPClient(true), singleUseHTTP: newHTTPClient(false), rateLimit: newRateLimit(options),
 	}
 	p.Servers = newInventory(options, func(ctx context.Context) ([]*Server, error) { return list[Server](ctx, p, "/v1/servers") })
-	p.Flavors = catalogueAt[Flavor](p, "/v1/flavors")
-	p.Images = catalogueAt[Image](p, "/v1/images")
+	p.Flavors = stockCatalogue[Flavor](p, "/v1/flavors", "flavors")
+	p.Images = stockCatalogue[Image](p, "/v1/images", "stock images")
 	p.CustomImages = catalogueAt[CustomImage](p, "/v1/custom-images")
+	p.ImageImports = newCatalogue(options, p.listImports)
 	p.Networks = catalogueAt[Network](p, "/v1/networks")
 	p.Groups = catalogueAt[ServerGroup](p, "/v1/server-groups")
 	p.Volumes = catalogueAt[Volume](p, "/v1/volumes")

@@ -187,11 +187,11 @@ func (p *Plan) reviewTemplate(ctx context.Context) error {
 	p.session.Progress.Step("Checking the MachineSet's template")
 	template := machines.FromTemplate(p.set)
 	spec := machines.Spec(template).Spec
-	problems, err := speccheck.Check(ctx, p.entry.Project, spec, time.Time{})
+	checked, err := speccheck.Check(ctx, p.entry.Project, spec, time.Time{})
 	if err != nil {
 		return err
 	}
-	for _, problem := range problems {
+	for _, problem := range checked.Problems {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("the set could make no new Machine: %s; see --image and --flavor", problem))
 	}
 	renderer := userdata.NewRenderer()
