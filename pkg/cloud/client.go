@@ -160,7 +160,8 @@ func (p *Project) exchange(ctx context.Context, c call) (int, *Error) {
 
 	if response.StatusCode < 200 || response.StatusCode > 299 {
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // A cut body is classified as not JSON.
-		return response.StatusCode, answerError(c.route(), response, body, p.options.Clock.Now(), p.token, c.secret)
+		secrets := secrecy{token: p.token, userData: c.secret, body: c.body}
+		return response.StatusCode, answerError(c.route(), response, body, p.options.Clock.Now(), secrets)
 	}
 	body := io.LimitReader(response.Body, maxAnswerBytes)
 	if c.decode != nil {

@@ -105,7 +105,7 @@ func malformedError(route string, status int) *Error {
 // quotaWords is a hint only, as the API's wording is unknown. A miss is retried in the same way.
 var quotaWords = regexp.MustCompile(`(?i)quota|capacity|insufficient (res|mem|cpu|vcpu|stor)|not enough|no valid host|limit (is |has been )?(reached|exceeded)|out of stock`)
 
-func answerError(route string, response *http.Response, body []byte, now time.Time, secrets ...string) *Error {
+func answerError(route string, response *http.Response, body []byte, now time.Time, secrets secrecy) *Error {
 	status := response.StatusCode
 	failure := func(outcome Outcome, class fault.Class, text string) *Error {
 		classified := fault.New(class, "%s: HTTP %d: %s", route, status, text).After(retryAfter(response.Header, now))
@@ -138,11 +138,11 @@ func answerError(route string, response *http.Response, body []byte, now time.Ti
 	}
 }
 
-func publicText(messages, secrets []string) string {
+func publicText(messages []string, secrets secrecy) string {
 	if len(messages) == 0 {
 		return "no reason given"
 	}
-	scrubber := newScrubber(secrets...)
+	scrubber := newScrubber(secrets)
 	var public []string
 	for _, message := range messages[:min(len(messages), maxErrorMessages)] {
 		public = append(public, scrubber.scrub(message))
