@@ -120,8 +120,9 @@ rules:
   - apiGroups: [autoscaling.openshift.io]
     resources: [clusterautoscalers]
     verbs: [list]
+  # The cluster's proxy, and its ID while no Machine has a Node.
   - apiGroups: [config.openshift.io]
-    resources: [proxies]
+    resources: [proxies, infrastructures]
     resourceNames: [cluster]
     verbs: [get]
   # Check who asks for the metrics.

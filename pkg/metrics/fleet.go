@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/clusterid"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 )
 
@@ -27,15 +28,18 @@ type Fleet struct {
 	Elected              <-chan struct{}
 	DryRun               bool
 	OldDeletionThreshold time.Duration
+	// ClusterIDs tells this cluster's servers from others. Without it, the Machines with a Node do.
+	ClusterIDs *clusterid.Resolver
 }
 
 // scrape is what a source of gauges is given. The objects are the cache's own: never change one.
 type scrape struct {
-	ctx      context.Context //nolint:containedctx // A scrape lives for one call.
-	cache    client.Reader
-	now      time.Time
-	machines []machinev1.Machine
-	sets     []machinev1.MachineSet
+	ctx        context.Context //nolint:containedctx // A scrape lives for one call.
+	cache      client.Reader
+	now        time.Time
+	machines   []machinev1.Machine
+	sets       []machinev1.MachineSet
+	clusterIDs clusterid.IDs
 
 	values map[series]float64
 }
@@ -112,6 +116,11 @@ func (f *Fleet) measure(s *scrape) (err error) {
 	}
 	s.sets, err = machines.ListSets(s.ctx, s.cache, "")
 	if err != nil {
+		return err
+	}
+	if f.ClusterIDs != nil {
+		s.clusterIDs = f.ClusterIDs.Known()
+	} else if s.clusterIDs, err = clusterid.NewResolver(s.cache, nil, f.Clock).Resolve(s.ctx); err != nil {
 		return err
 	}
 	measureMachines(s)

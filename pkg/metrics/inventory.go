@@ -26,15 +26,6 @@ var (
 )
 
 func measureInventory(s *scrape, entries []projects.Entry) {
-	ours := map[string]bool{}
-	for i := range s.machines {
-		ours[machines.ClusterID(&s.machines[i])] = true
-	}
-	for i := range s.sets {
-		ours[machines.ClusterID(machines.FromTemplate(&s.sets[i]))] = true
-	}
-	delete(ours, "")
-
 	counted := map[string]bool{} // Two tokens may see one project.
 	for _, entry := range entries {
 		servers, _, _ := entry.Project.Servers.Cached()
@@ -45,7 +36,7 @@ func measureInventory(s *scrape, entries []projects.Entry) {
 			}
 			counted[server.UUID] = true
 			labels := []string{server.Zone.Slug, server.Flavor.Slug, server.Status, "other"}
-			if ours[server.Tags[machines.ClusterTag]] {
+			if s.clusterIDs[server.Tags[machines.ClusterTag]] {
 				labels[3] = "cluster"
 			}
 			s.add(cloudServers, 1, labels...)

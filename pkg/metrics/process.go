@@ -34,7 +34,8 @@ var (
 	})
 	orphanedResources = define(Definition{
 		Name: "orphaned_resources", Type: Gauge, Family: providerFamily, Stability: Stable, Labels: []string{"kind"},
-		Help: "This cluster's cloud resources that no Machine accounts for, as of the last sweep: server, duplicate_server, server_group, pool_member.",
+		Help: "This cluster's cloud resources that no Machine accounts for, as of the last sweep: " +
+			"server, duplicate_server, server_group, pool_member, and adoptable_server for one whose Node is here.",
 	})
 	sweepAge = define(Definition{
 		Name: "sweep_age_seconds", Type: Gauge, Family: providerFamily, Stability: Beta,

@@ -88,6 +88,9 @@ func Start(ctx context.Context, opts Options) (_ *Cluster, err error) {
 	if c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: scheme}); err != nil {
 		return nil, err
 	}
+	if err := c.addInfrastructure(ctx); err != nil {
+		return nil, fmt.Errorf("creating the Infrastructure object: %w", err)
+	}
 	if opts.Bare {
 		return c, nil
 	}

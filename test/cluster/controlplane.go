@@ -40,6 +40,7 @@ func (c *Cluster) startControlPlane(opts Options) error {
 		ErrorIfCRDPathMissing:    true,
 		WebhookInstallOptions:    envtest.WebhookInstallOptions{LocalServingHost: "127.0.0.1"},
 	}
+	env.CRDs = append(env.CRDs, infrastructureCRD())
 	if err := c.wrapControlPlaneTools(); err != nil {
 		return err
 	}

@@ -98,20 +98,25 @@ func TestAlertsSeeTheSafetyStopsAndAStray(t *testing.T) {
 	s := scenario.New(t)
 	s.NewMachineSet("app", 3)
 	s.WaitRunning("app", 3)
-	m := s.Monitor("CloudscaleBreakerOpen", "CloudscaleWritesFrozen", "CloudscaleStrayServers")
+	m := s.Monitor("CloudscaleBreakerOpen", "CloudscaleWritesFrozen", "CloudscaleStrayServers",
+		"CloudscaleNodeWithoutMachine")
 
 	for _, server := range s.Project.Servers() {
 		s.Project.DeleteServer(server.UUID)
 	}
-	stray := s.SeedServer("forgotten", cloudsim.ServerSeed{})
+	stray := s.SeedServer("forgotten", cloudsim.ServerSeed{Status: cloudsim.StatusStopped})
+	joined := s.SeedServer("joined", cloudsim.ServerSeed{})
 	alertsAnnotateState(s, alertsFreeze, "true")
 	m.WaitFiring("CloudscaleBreakerOpen", cluster.Labels{"namespace": s.Namespace, "severity": "critical"})
 	m.WaitFiring("CloudscaleWritesFrozen", cluster.Labels{"namespace": s.Namespace})
 	m.WaitFiring("CloudscaleStrayServers", cluster.Labels{"kind": "server"})
+	m.WaitFiring("CloudscaleNodeWithoutMachine", cluster.Labels{"namespace": s.Namespace})
 
 	alertsAnnotateState(s, alertsFreeze, "false")
 	alertsAnnotateState(s, alertsConfirm, "true")
 	s.Project.DeleteServer(stray.UUID)
+	s.Project.DeleteServer(joined.UUID)
+	m.WaitResolved("CloudscaleNodeWithoutMachine")
 	m.WaitResolved("CloudscaleBreakerOpen")
 	m.WaitResolved("CloudscaleWritesFrozen")
 	m.WaitResolved("CloudscaleStrayServers")

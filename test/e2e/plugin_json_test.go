@@ -55,9 +55,10 @@ type statusJSON struct {
 }
 
 type orphansJSON struct {
-	Servers []json.RawMessage `json:"servers"`
-	Total   map[string]int    `json:"total"`
-	Members []json.RawMessage `json:"poolMembers"`
+	ClusterIDs []string          `json:"clusterIDs"`
+	Servers    []json.RawMessage `json:"servers"`
+	Total      map[string]int    `json:"total"`
+	Members    []json.RawMessage `json:"poolMembers"`
 }
 
 // reportJSON holds the answers as A: whole as json.RawMessage, or in part as answersJSON.

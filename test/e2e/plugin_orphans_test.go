@@ -22,7 +22,7 @@ func TestPluginListsStraysAndDeletesOnlyWhatIsStillSafe(t *testing.T) {
 	s := scenario.New(t, scenario.WithProviderStopped(), scenario.WithoutKubelets())
 	p := pluginOf(t, s)
 	require.Contains(t, p.run(2, "orphans").stderr, "give --cluster-id and --token-secret")
-	require.Equal(t, "No stray servers.\n", p.run(0, "orphans", "--cluster-id", scenario.ClusterID, "--token-secret", scenario.TokenSecret).stdout)
+	require.Equal(t, "Cluster ID: "+scenario.ClusterID+"\nNo stray servers.\n", p.run(0, "orphans", "--cluster-id", scenario.ClusterID, "--token-secret", scenario.TokenSecret).stdout)
 
 	s.SeedServer(s.NewMachine("app"), cloudsim.ServerSeed{})
 	s.Project.AddServer(cloudsim.ServerSeed{Name: "untagged"})
@@ -44,11 +44,12 @@ func TestPluginListsStraysAndDeletesOnlyWhatIsStillSafe(t *testing.T) {
 	require.Equal(t, map[string]int{"vcpus": 24, "memoryGB": 96, "rootDiskGB": 300}, listed.Total)
 	require.Len(t, listed.Members, 1)
 	text := p.run(1, "orphans").stdout
-	require.Contains(t, text, "6 stray servers: 24 vCPUs, 96 GB of memory, 300 GB of root disk.")
+	require.Contains(t, text, "4 stray servers: 16 vCPUs, 64 GB of memory, 200 GB of root disk.")
+	require.Contains(t, text, "2 servers with a Node here but no Machine")
 	require.Contains(t, text, `leak\x1b[2J`)
 
 	require.Contains(t, p.run(1, "orphans", "--delete").stderr, "Not confirmed")
-	require.Contains(t, p.run(1, "orphans", "--delete", "--yes", s.Name("by-name")).stdout, "matches Node "+s.Name("by-name"))
+	require.Contains(t, p.run(1, "orphans", "--delete", "--yes", s.Name("by-name")).stdout, "oc cloudscale adopt")
 	require.Contains(t, p.run(2, "orphans", "--delete", "--yes", "untagged").stderr, "no stray has the name")
 	require.Contains(t, p.expect(2, p.answer("y\n", func() { p.freeze(true) }, "orphans", "--delete")).stderr, "cloud writes are frozen")
 	p.freeze(false)
@@ -71,4 +72,20 @@ func TestPluginListsStraysAndDeletesOnlyWhatIsStillSafe(t *testing.T) {
 
 	s.Cloud.Inject(cloudsim.Unavailable())
 	require.Empty(t, p.run(2, "orphans").stdout, "an outage is no clean result")
+}
+
+func TestPluginNeverDeletesAServerNamedLikeTheControlPlane(t *testing.T) {
+	t.Parallel()
+	s := scenario.New(t, scenario.WithProviderStopped(), scenario.WithoutKubelets())
+	s.NewMachineSet("app", 0)
+	for _, name := range []string{"master-02bd", "ibis-control-plane-0", "etcd1", "mastermind"} {
+		s.Project.AddServer(cloudsim.ServerSeed{
+			Name: name + ".master.example.net",
+			Tags: map[string]string{scenario.NameTag: name, scenario.ClusterTag: "c-old"},
+		})
+	}
+	run := pluginOf(t, s).run(1, "orphans", "--cluster-id=c-old", "--delete", "--yes")
+	require.Contains(t, run.stdout, "will not be deleted: its name is that of a control-plane server")
+	require.Contains(t, run.stderr, "Deleted server mastermind")
+	require.Len(t, s.Project.Servers(), 3)
 }

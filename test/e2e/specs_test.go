@@ -15,11 +15,11 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
 )
 
 // These tests check the result that each file in test/testdata/specs states at its top.
-// The provider does not yet reach those of dotted-name-machineset.yaml and sister-cluster-machineset.yaml.
 
 // ignitionFiles returns the files of an Ignition config by path.
 func ignitionFiles(t *testing.T, userData string) map[string]string {
@@ -200,4 +200,33 @@ func TestDottedNameMachineSetExample(t *testing.T) {
 		assert.Equal(t, name, ignitionFiles(t, s.Server(name).UserData)["/etc/hostname"])
 	}
 	assert.Len(t, s.Project.Servers(), 2)
+}
+
+func TestSisterClusterMachineSetExample(t *testing.T) {
+	t.Parallel()
+	const sister = "c-ibis-0815"
+	s := scenario.New(t)
+	s.Project.AddServer(cloudsim.ServerSeed{
+		Name: "infra-ibis", Status: cloudsim.StatusStopped,
+		Tags: map[string]string{scenario.NameTag: "infra-ibis", scenario.ClusterTag: sister},
+	})
+	group := s.Project.AddServerGroup(cloudsim.ServerGroupSeed{
+		Name: sister + "_infra",
+		Tags: map[string]string{scenario.AntiAffinityTag: sister + "_infra", scenario.ClusterTag: sister},
+	})
+	s.Apply("sister-cluster-machineset.yaml")
+	s.Apply("worker-machineset.yaml")
+	s.WaitRunning("worker", 3)
+
+	warning := "is " + sister + ", but this cluster's ID is " + scenario.ClusterID
+	assert.Contains(t, s.WaitEvent("copied", "PreflightWarning").Message, warning)
+	straysWaitSweep(s)
+	s.WaitMetric("mapi_cloudscale_orphaned_resources", nil, 0)
+	s.WaitMetric("mapi_cloudscale_cloud_servers", cluster.Labels{"owner": "other"}, 1)
+
+	p := pluginOf(t, s)
+	assert.Contains(t, p.run(0, "orphans", "--delete", "--yes").stdout, "Left out: "+sister)
+	assert.Contains(t, p.run(1, "doctor").stdout, warning)
+	assert.Len(t, s.Project.Servers(), 4)
+	assert.Contains(t, s.Project.ServerGroups(), group)
 }

@@ -63,10 +63,10 @@ func TestStraysAreReportedAndNeverDeleted(t *testing.T) {
 	duplicate := s.SeedServer(twin, cloudsim.ServerSeed{Status: cloudsim.StatusStopped})
 	s.Cloud.ResetRequests()
 	s.RestartProvider()
-	for _, kind := range []string{"server", "duplicate_server", "pool_member"} {
+	for _, kind := range []string{"adoptable_server", "duplicate_server", "pool_member"} {
 		straysWait(s, kind, 1)
 	}
-	straysWaitEvent(s, "StrayServer", orphan.UUID)
+	straysWaitEvent(s, "NodeWithoutMachine", orphan.UUID)
 	straysWaitEvent(s, "StrayServer", duplicate.UUID)
 	straysWaitEvent(s, "LeftoverPoolMember", member.UUID)
 
@@ -120,7 +120,7 @@ func TestStraysAreNotReportedWhileMachinesComeAndGo(t *testing.T) {
 	straysWaitEvent(s, "ServerGroupRemoved", "anti-affinity group")
 	straysWaitSweep(s)
 	assert.Empty(t, s.Project.ServerGroups())
-	assert.NotRegexp(t, "StrayServer|LeftoverPoolMember", s.Provider.Logs())
+	assert.NotRegexp(t, "StrayServer|NodeWithoutMachine|LeftoverPoolMember", s.Provider.Logs())
 }
 
 func TestStraysOnlyOurEmptyGroupsAreRemovedAndNotWhileWritesAreStopped(t *testing.T) {

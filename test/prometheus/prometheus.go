@@ -109,7 +109,7 @@ func (o Options) config(c *cluster.Cluster) object {
 		"job_name": cluster.ProviderName, "honor_labels": true,
 		// A scrape has one second, and compressing is slow under the race detector.
 		"enable_compression": false,
-		"static_configs": []object{{"targets": o.Providers, "labels": object{"namespace": o.Namespace}}},
+		"static_configs":     []object{{"targets": o.Providers, "labels": object{"namespace": o.Namespace}}},
 	}}
 	if o.HealthChecks {
 		jobs = append(jobs, object{

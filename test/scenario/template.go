@@ -9,11 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
 )
 
 // Names that the example manifests in test/testdata/specs use, and so every scenario.
 const (
-	ClusterID      = "c-heron-4711"
+	ClusterID      = cluster.InfrastructureName
 	BaseDomain     = "heron.example.net"
 	TokenSecret    = "heron-cloud-token"
 	UserDataSecret = "heron-ignition"

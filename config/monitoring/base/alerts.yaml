@@ -414,7 +414,19 @@ spec:
         runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleStrayServers.md
         summary: The cloud holds a {{ $labels.kind }} of this cluster that no Machine
           accounts for.
-      expr: max by (namespace, kind) (max_over_time(mapi_cloudscale_orphaned_resources[5m]))
+      expr: max by (namespace, kind) (max_over_time(mapi_cloudscale_orphaned_resources{kind!="adoptable_server"}[5m]))
+        > 0
+      for: 10m
+      labels:
+        severity: warning
+    - alert: CloudscaleNodeWithoutMachine
+      annotations:
+        description: 'Servers with a Node and no Machine: {{ $value }}. Nothing repairs,
+          replaces or scales down such a Node until it is adopted, and it is billed
+          meanwhile.'
+        runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleNodeWithoutMachine.md
+        summary: A server of this cluster runs a Node but has no Machine.
+      expr: max by (namespace) (max_over_time(mapi_cloudscale_orphaned_resources{kind="adoptable_server"}[5m]))
         > 0
       for: 10m
       labels:

@@ -80,7 +80,7 @@ groups:
           runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleWritesFrozen.md
 
       - alert: CloudscaleStrayServers
-        expr: max by (namespace, kind) (max_over_time(mapi_cloudscale_orphaned_resources[5m])) > 0
+        expr: max by (namespace, kind) (max_over_time(mapi_cloudscale_orphaned_resources{kind!="adoptable_server"}[5m])) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -89,6 +89,17 @@ groups:
             Stray resources of the kind {{ $labels.kind }}: {{ $value }}. The provider never deletes a stray server, and
             it is billed until someone does.
           runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleStrayServers.md
+
+      - alert: CloudscaleNodeWithoutMachine
+        expr: max by (namespace) (max_over_time(mapi_cloudscale_orphaned_resources{kind="adoptable_server"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A server of this cluster runs a Node but has no Machine.
+          description: >-
+            Servers with a Node and no Machine: {{ $value }}. Nothing repairs, replaces or scales down such a Node
+            until it is adopted, and it is billed meanwhile.
+          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleNodeWithoutMachine.md
 
       - alert: CloudscaleSweepStale
         expr: max by (namespace) (mapi_cloudscale_sweep_age_seconds) > 5 * 60

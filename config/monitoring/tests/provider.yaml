@@ -197,6 +197,20 @@ tests:
           {value: 1, labels: 'ALERTS{alertname="CloudscaleStrayServers", alertstate="firing", namespace="openshift-machine-api", kind="pool_member", severity="warning"}'}]}
       - {eval_time: 38m, expr: 'ALERTS{alertname="CloudscaleStrayServers"}', exp_samples: []}
 
+  - name: a Node without a Machine is no stray
+    input_series:
+      - series: 'mapi_cloudscale_orphaned_resources{namespace="openshift-machine-api", pod="a", kind="adoptable_server"}'
+        values: 0 0 1x3 stale
+      - series: 'mapi_cloudscale_orphaned_resources{namespace="openshift-machine-api", pod="b", kind="adoptable_server"}'
+        values: _x8 1x23 0x20
+    promql_expr_test:
+      - {eval_time: 1m, expr: 'ALERTS{alertname="CloudscaleNodeWithoutMachine"}', exp_samples: []}
+      - {eval_time: 11m, expr: 'ALERTS{alertname="CloudscaleNodeWithoutMachine"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleNodeWithoutMachine", alertstate="pending", namespace="openshift-machine-api", severity="warning"}'}]}
+      - {eval_time: 12m, expr: 'ALERTS{alertname=~"CloudscaleNodeWithoutMachine|CloudscaleStrayServers"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleNodeWithoutMachine", alertstate="firing", namespace="openshift-machine-api", severity="warning"}'}]}
+      - {eval_time: 38m, expr: 'ALERTS{alertname="CloudscaleNodeWithoutMachine"}', exp_samples: []}
+
   - name: the sweep stops
     input_series:
       - series: 'mapi_cloudscale_sweep_age_seconds{namespace="openshift-machine-api", pod="a"}'

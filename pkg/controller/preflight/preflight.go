@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/clusterid"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/informer"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
@@ -28,7 +29,7 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
 
-// Options are the controller's parts. All are required.
+// Options are the controller's parts. All but ClusterIDs are required.
 type Options struct {
 	// Reader is the cache of MachineSets.
 	Reader  client.Reader
@@ -36,6 +37,8 @@ type Options struct {
 	Events  record.EventRecorder
 	// Interval is the pause between rounds.
 	Interval time.Duration
+	// ClusterIDs, if set, lets it warn of a set with another cluster's ID.
+	ClusterIDs *clusterid.Resolver
 }
 
 // Controller checks all sets in rounds. At rest a round reads only the lists that each token keeps anyway,
@@ -48,6 +51,7 @@ type Controller struct {
 	changed       chan struct{}
 	secretChanges atomic.Uint64
 	sets          map[types.UID]*inspection
+	warned        map[types.UID]string
 	results       atomic.Pointer[[]Result]
 }
 
@@ -165,7 +169,7 @@ func (c *Controller) round(ctx context.Context) error {
 	}
 	c.sets = inspections
 	c.results.Store(&results)
-	return err
+	return errors.Join(err, c.warn(ctx, sets))
 }
 
 // inspectionOf starts afresh when the template has changed, but not when the set was only scaled.

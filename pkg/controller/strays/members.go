@@ -110,7 +110,7 @@ func (s sweep) reportLeftovers(ctx context.Context, tagged []*cloud.Member) erro
 	}
 	suspected := time.Now()
 	for _, member := range leftovers(tagged, fleet) {
-		if !s.known(member.UUID) {
+		if !s.known(member.UUID, kindMember) {
 			// The list may be older than the removal of the member and its Machine.
 			fresh, err := s.Project.Members(member.Pool.UUID).Since(ctx, suspected)
 			if err != nil && !fault.Is(err, fault.NotFound) {

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -15,6 +14,7 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
@@ -22,30 +22,33 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/clusterid"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/placement"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/safety"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
 // The kinds of orphan. They are metric label values.
 const (
 	kindServer    = "server"
 	kindDuplicate = "duplicate_server"
+	kindAdoptable = "adoptable_server"
 	kindGroup     = "server_group"
 	kindMember    = "pool_member"
 )
 
-// Options are the controller's parts. Only Events may be left out.
+// Options are the controller's parts. Only Events and ClusterIDs may be left out.
 type Options struct {
-	// Reader is the cache of Machines and MachineSets.
-	Reader    client.Reader
-	Projects  *projects.Registry
-	Placement *placement.Placement
-	Clock     clock.PassiveClock
+	// Reader is the cache of Machines, MachineSets and Nodes.
+	Reader client.Reader
+	// ClusterIDs says what is this cluster's. Without it, only the Machines with a Node do.
+	ClusterIDs *clusterid.Resolver
+	Projects   *projects.Registry
+	Placement  *placement.Placement
+	Clock      clock.PassiveClock
 	// Interval is the pause between sweeps, and PoolScan that between those which read every pool.
 	Interval, PoolScan time.Duration
 	// RetryInterval is the pause after a group could not be removed.
@@ -58,8 +61,10 @@ type Options struct {
 type Controller struct {
 	options Options
 	events  *events.Recorder
-	// clusters outlives the last Machine and MachineSet, whose leftovers matter most.
-	clusters       map[string]bool
+	// clusters are this cluster's IDs, and labelled every ID that a Machine or MachineSet here has had.
+	clusters, labelled clusterid.IDs
+	// recorded holds the servers that Machines here have had. They are ours whatever ID they bear.
+	recorded       sets.Set[string]
 	removalPausing time.Time
 	pools          map[*cloud.Project]*poolWatch
 
@@ -85,7 +90,13 @@ type sweep struct {
 
 // NewController returns the controller.
 func NewController(options Options) *Controller {
-	return &Controller{options: options, events: events.NewRecorder(options.Events)}
+	if options.ClusterIDs == nil {
+		options.ClusterIDs = clusterid.NewResolver(options.Reader, nil, options.Clock)
+	}
+	return &Controller{
+		options: options, events: events.NewRecorder(options.Events),
+		labelled: clusterid.IDs{}, recorded: sets.New[string](),
+	}
 }
 
 // AddTo has the manager run the controller.
@@ -108,7 +119,7 @@ func (s *Controller) Counts() map[string]int {
 	if s.found == nil {
 		return nil
 	}
-	counts := map[string]int{kindServer: 0, kindDuplicate: 0, kindGroup: 0, kindMember: 0}
+	counts := map[string]int{kindServer: 0, kindDuplicate: 0, kindAdoptable: 0, kindGroup: 0, kindMember: 0}
 	for _, orphan := range s.found {
 		counts[orphan.kind]++
 	}
@@ -173,13 +184,18 @@ func (s *Controller) Sweep(ctx context.Context) error {
 // survey learns the cluster IDs in use, and returns every token source in use with the pools that its Machines name.
 func (s *Controller) survey(ctx context.Context) (map[projects.Source]map[string]bool, error) {
 	actual, templates, err := machines.ListWithTemplates(ctx, s.options.Reader, "")
-	if s.clusters == nil {
-		s.clusters = map[string]bool{}
+	if err != nil {
+		return nil, err
 	}
+	if s.clusters, err = s.options.ClusterIDs.Resolve(ctx); err != nil {
+		return nil, err
+	}
+	maps.Copy(s.labelled, s.clusters)
+	s.noteRecorded(actual)
 	pools := map[projects.Source]map[string]bool{}
 	for _, group := range [][]machinev1.Machine{actual, templates} {
 		for i := range group {
-			s.clusters[machines.ClusterID(&group[i])] = true
+			s.labelled[machines.ClusterID(&group[i])] = true
 			source, err := projects.SourceOf(&group[i])
 			if err != nil {
 				continue
@@ -193,15 +209,15 @@ func (s *Controller) survey(ctx context.Context) (map[projects.Source]map[string
 			}
 		}
 	}
-	delete(s.clusters, "")
-	return pools, err
+	delete(s.labelled, "")
+	return pools, nil
 }
 
-func (s *Controller) known(uuid string) bool {
+// known reports whether the last sweep found the resource to be that kind of orphan.
+func (s *Controller) known(uuid, kind string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, known := s.found[uuid]
-	return known
+	return s.found[uuid].kind == kind
 }
 
 func (s sweep) note(uuid, kind string) { s.finds[uuid] = orphan{kind: kind, source: s.Source} }
@@ -212,94 +228,4 @@ func (s sweep) emit(ctx context.Context, event events.Event) {
 	// Without its UID the event is still listed.
 	_ = s.options.Reader.Get(ctx, client.ObjectKeyFromObject(about), about)
 	s.events.Emit(ctx, about, event)
-}
-
-func (s sweep) servers(ctx context.Context) error {
-	servers, err := s.Project.Servers.Current(ctx)
-	if err != nil {
-		return err
-	}
-	fleet, err := machines.List(ctx, s.options.Reader, "")
-	if err != nil {
-		return err
-	}
-	orphans, suspected := machines.Orphans(fleet, s.clusters, servers), time.Now()
-	for _, orphan := range orphans {
-		server := orphan.Server
-		if !s.known(server.UUID) {
-			// The list may be older than the deletion of the server and its Machine.
-			servers, err = s.Project.Servers.Since(ctx, suspected)
-			if err != nil {
-				return err
-			} else if servers.Get(server.UUID) == nil {
-				continue
-			}
-			s.reportServer(ctx, orphan)
-		}
-		if orphan.DuplicateOf != nil {
-			s.note(server.UUID, kindDuplicate)
-		} else {
-			s.note(server.UUID, kindServer)
-		}
-	}
-	return nil
-}
-
-func (s sweep) reportServer(ctx context.Context, orphan machines.Orphan) {
-	what := "belongs to this cluster but has no Machine. It is billed, and the provider will not delete it"
-	if orphan.DuplicateOf != nil {
-		what = fmt.Sprintf("bears the tags of Machine %s, which runs on another. It is billed until it, or that "+
-			"Machine, is deleted", orphan.DuplicateOf.Name)
-	}
-	s.emit(ctx, events.Warning("StrayServer",
-		"Server %s (%s, %s) %s", orphan.Server.Name, orphan.Server.UUID, orphan.Server.Flavor.Slug, what))
-}
-
-func (s sweep) groups(ctx context.Context) error {
-	if _, _, usable := s.Project.Servers.Cached(); !usable {
-		return nil // Without the servers, every group looks empty.
-	}
-	empty, err := s.options.Placement.Empty(ctx, s.Project, s.clusters)
-	if err != nil || len(empty) == 0 {
-		return err
-	}
-	wanted, err := s.keysOfPendingMachines(ctx)
-	if err != nil {
-		return err
-	}
-	suspected := time.Now()
-	for _, group := range empty {
-		if wanted[group.Tags[machines.GroupTag]] {
-			continue
-		}
-		if s.options.Clock.Now().Before(s.removalPausing) {
-			s.note(group.UUID, kindGroup)
-			continue
-		}
-		removed, err := s.options.Placement.Remove(ctx, s.Project, group, s.clusters, suspected)
-		if removed {
-			s.emit(ctx, events.Normal("ServerGroupRemoved",
-				"Removed the empty anti-affinity group %s (%s)", group.Name, group.UUID))
-		} else if err != nil {
-			s.note(group.UUID, kindGroup)
-			s.removalPausing = s.options.Clock.Now().Add(s.options.RetryInterval)
-			if !s.known(group.UUID) && !fault.Is(err, fault.DryRun) {
-				s.emit(ctx, events.Warning("StrayServerGroup",
-					"The empty anti-affinity group %s (%s) could not be removed: %v", group.Name, group.UUID, err))
-			}
-		}
-	}
-	return nil
-}
-
-// keysOfPendingMachines spares the groups that a Machine without a server is about to join, or may have joined.
-func (s *Controller) keysOfPendingMachines(ctx context.Context) (map[string]bool, error) {
-	fleet, err := machines.List(ctx, s.options.Reader, "")
-	keys := map[string]bool{}
-	for i := range fleet {
-		if machine := &fleet[i]; !machines.Provisioned(machine) && machines.Phase(machine) != machinev1.PhaseFailed {
-			keys[machines.Spec(machine).Spec.AntiAffinityKey] = true
-		}
-	}
-	return keys, err
 }

@@ -13,11 +13,10 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/live"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/clusterid"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
@@ -135,7 +134,7 @@ func NewPlan(ctx context.Context, session *live.Session, options Options) (*Plan
 	for _, server := range servers.Where(options.matches) {
 		c := Candidate{
 			Server: server.Name, UUID: server.UUID, Flavor: server.Flavor.Slug, Image: server.Image.Slug,
-			Machine: strings.ToLower(server.ShortName()), server: server, node: nodes.Of(server),
+			Machine: machineName(server), server: server, node: nodes.Of(server),
 		}
 		if c.node != nil {
 			c.Node = c.node.Name
@@ -161,6 +160,14 @@ func NewPlan(ctx context.Context, session *live.Session, options Options) (*Plan
 	return p, p.reviewTemplate(ctx)
 }
 
+// machineName is the server's short name, unless its tag shows that the Machine's name had a dot.
+func machineName(server *cloud.Server) string {
+	if tagged := server.Tags[machines.NameTag]; tagged != "" && strings.HasPrefix(server.Name+".", tagged+".") {
+		return strings.ToLower(tagged)
+	}
+	return strings.ToLower(server.ShortName())
+}
+
 // clusterID takes the ID that the Machines have, else the one that OpenShift's installer gave the cluster.
 func clusterID(ctx context.Context, session *live.Session, fleet live.Fleet) (string, error) {
 	ids := slices.Sorted(maps.Keys(fleet.Clusters()))
@@ -169,11 +176,8 @@ func clusterID(ctx context.Context, session *live.Session, fleet live.Fleet) (st
 	} else if len(ids) > 1 {
 		return "", fmt.Errorf("the Machines name several clusters (%s); choose with --cluster-id", strings.Join(ids, ", "))
 	}
-	var infrastructure unstructured.Unstructured
-	infrastructure.SetAPIVersion("config.openshift.io/v1")
-	infrastructure.SetKind("Infrastructure")
-	err := session.Client.Get(ctx, client.ObjectKey{Name: "cluster"}, &infrastructure)
-	if id, _, _ := unstructured.NestedString(infrastructure.Object, "status", "infrastructureName"); id != "" {
+	id, err := clusterid.InfrastructureName(ctx, session.Client)
+	if id != "" {
 		return id, nil
 	}
 	return "", errors.Join(errors.New("neither a Machine nor the Infrastructure object gives the cluster's ID; give --cluster-id"), err)

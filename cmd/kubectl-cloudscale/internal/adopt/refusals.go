@@ -20,7 +20,7 @@ import (
 
 // judge returns why the server cannot be adopted, or nothing, and notes what is left to do for it.
 func (p *Plan) judge(ctx context.Context, moment time.Time, c *Candidate, fleet live.Fleet, servers cloud.Snapshot) (string, error) {
-	if len(validation.IsDNS1123Label(c.Machine)) > 0 {
+	if len(validation.IsDNS1123Subdomain(c.Machine)) > 0 {
 		return "its name up to the first dot cannot name a Machine", nil
 	}
 	if sign, err := p.controlPlaneSign(ctx, moment, c); sign != "" || err != nil {

@@ -95,6 +95,7 @@ func Run(ctx context.Context, session *live.Session, options Options) (Result, e
 		d.checkToken(ctx, source)
 	}
 	d.checkSets(ctx)
+	d.checkClusterID(ctx)
 	d.checkProvider(ctx)
 	d.checkSwitches(ctx)
 	d.checkCompanions(ctx)

@@ -1,13 +1,10 @@
 package live
 
 import (
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 )
 
 // Nodes are the cluster's Nodes.
@@ -24,17 +21,4 @@ func (n Nodes) Named(name string) *corev1.Node {
 }
 
 // Of returns the Node with the server's providerID, else one with any of its names, else nil.
-func (n Nodes) Of(server *cloud.Server) *corev1.Node {
-	for i := range n {
-		if uuid, _ := providerspec.ParseProviderID(n[i].Spec.ProviderID); uuid == server.UUID {
-			return &n[i]
-		}
-	}
-	for _, name := range []string{server.ShortName(), server.Name, server.Tags[machines.NameTag]} {
-		// A kubelet registers its host name in lower case.
-		if node := n.Named(strings.ToLower(name)); node != nil {
-			return node
-		}
-	}
-	return nil
-}
+func (n Nodes) Of(server *cloud.Server) *corev1.Node { return machines.NodeOf(server, n) }

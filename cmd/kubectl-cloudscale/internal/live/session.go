@@ -19,6 +19,7 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/clusterid"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/console"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controlplane"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
@@ -48,6 +49,8 @@ type Session struct {
 	Switches *safety.Switches
 	Prover   *projects.Prover
 	Projects *projects.Registry
+
+	ClusterIDs *clusterid.Resolver
 
 	opened map[projects.Source]opened
 }
@@ -82,6 +85,7 @@ func Connect(config *rest.Config, namespace string, progress *console.Progress) 
 		Switches: safety.New(client.NewNamespacedClient(kube, namespace), kube, clock.RealClock{}),
 		Prover:   projects.NewProver(kube, clock.RealClock{}, time.Minute),
 	}
+	s.ClusterIDs = clusterid.NewResolver(client.NewNamespacedClient(kube, namespace), kube, clock.RealClock{})
 	s.Projects = projects.NewRegistry(s.Secrets, os.Getenv(projects.TokenVariable), cloud.Options{
 		URL: url, UserAgent: agent,
 		AllowWrite: func(ctx context.Context, _ cloud.Write) error { return s.Switches.Frozen(ctx) },
@@ -158,7 +162,7 @@ func (f Fleet) Sources() []projects.Source {
 	return sources
 }
 
-// Clusters returns the cluster IDs that the fleet's labels name.
+// Clusters returns the cluster IDs that the fleet's labels name. They need not be this cluster's.
 func (f Fleet) Clusters() map[string]bool {
 	clusters := map[string]bool{}
 	for _, machine := range f.WithTemplates() {

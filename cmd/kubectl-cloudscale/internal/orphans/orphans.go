@@ -3,7 +3,10 @@ package orphans
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -21,11 +24,14 @@ type Server struct {
 	Zone      string    `json:"zone"`
 	CreatedAt time.Time `json:"createdAt"`
 	Flavor    string    `json:"flavor"`
+	ClusterID string    `json:"clusterID"`
 	Size
 	// DataVolumes are detached by a deletion, and kept.
 	DataVolumes int `json:"dataVolumes"`
 	// DuplicateOf is the Machine that it is tagged for, and which runs on another server.
 	DuplicateOf string `json:"duplicateOf,omitempty"`
+	// Node is set if the server runs a Node here, and needs only a Machine.
+	Node string `json:"node,omitempty"`
 	// Refusal says why it is not deleted.
 	Refusal string `json:"refusal,omitempty"`
 	Deleted bool   `json:"deleted"`
@@ -42,6 +48,10 @@ type Size struct {
 
 // Result is the orphans.
 type Result struct {
+	// ClusterIDs were taken for this cluster's. IgnoredClusterIDs are only on labels, and may be another's.
+	ClusterIDs        []string `json:"clusterIDs"`
+	IgnoredClusterIDs []string `json:"ignoredClusterIDs,omitempty"`
+
 	Servers []Server `json:"servers"`
 	Total   Size     `json:"total"`
 	Members []Member `json:"poolMembers"`
@@ -62,17 +72,19 @@ func Find(ctx context.Context, session *live.Session, options Options) (*Result,
 	if err != nil {
 		return nil, err
 	}
-	result, sources := &Result{Servers: []Server{}, Members: []Member{}, clusters: fleet.Clusters()}, fleet.Sources()
-	for _, id := range options.ClusterIDs {
-		result.clusters[id] = true
+	result, sources := &Result{Servers: []Server{}, Members: []Member{}}, fleet.Sources()
+	if err := result.chooseClusters(ctx, session, fleet, options.ClusterIDs); err != nil {
+		return nil, err
 	}
-	// Untagged servers have the empty ID, and are never ours.
-	delete(result.clusters, "")
 	for _, name := range options.TokenSecrets {
 		sources = append(sources, projects.Source{Namespace: session.Namespace, Secret: name})
 	}
-	if len(result.clusters) == 0 || len(sources) == 0 {
+	if len(sources) == 0 {
 		return nil, fmt.Errorf("no Machine or MachineSet in namespace %s names a cluster and a token; give --cluster-id and --token-secret", session.Namespace)
+	}
+	if len(result.clusters) == 0 {
+		return nil, errors.New("neither a Machine with a Node nor the Infrastructure object says which cluster ID " +
+			"is this cluster's; give --cluster-id")
 	}
 	for _, source := range sources {
 		if err := collect(&result.Servers, func() ([]Server, error) { return result.lookupServers(ctx, session, source) }); err != nil {
@@ -85,10 +97,32 @@ func Find(ctx context.Context, session *live.Session, options Options) (*Result,
 	if err := result.keepOnly(options.Only); err != nil {
 		return nil, err
 	}
-	for _, server := range result.Servers {
-		result.Total = Size{result.Total.VCPUs + server.VCPUs, result.Total.MemoryGB + server.MemoryGB, result.Total.RootDiskGB + server.RootDiskGB}
-	}
+	result.Total = TotalOf(result.Servers)
 	return result, nil
+}
+
+// TotalOf adds up the servers' sizes.
+func TotalOf(servers []Server) (total Size) {
+	for _, s := range servers {
+		total = Size{total.VCPUs + s.VCPUs, total.MemoryGB + s.MemoryGB, total.RootDiskGB + s.RootDiskGB}
+	}
+	return total
+}
+
+func (r *Result) chooseClusters(ctx context.Context, session *live.Session, fleet live.Fleet, given []string) error {
+	own, err := session.ClusterIDs.Resolve(ctx)
+	if err != nil {
+		return err
+	}
+	for _, id := range given {
+		own[id] = true
+	}
+	// Untagged servers have the empty ID, and are never ours.
+	delete(own, "")
+	r.clusters, r.ClusterIDs = own, slices.Sorted(maps.Keys(own))
+	labelled := slices.Sorted(maps.Keys(fleet.Clusters()))
+	r.IgnoredClusterIDs = slices.DeleteFunc(labelled, func(id string) bool { return own[id] })
+	return nil
 }
 
 type orphan interface{ id() string }
@@ -162,6 +196,10 @@ func (r *Result) lookupServers(ctx context.Context, session *live.Session, sourc
 	var described []Server
 	for _, orphan := range orphans {
 		server := describe(orphan, source)
+		server.Node = orphan.AdoptableNode(fleet, nodes)
+		if namedLikeControlPlane(orphan.Server) {
+			server.Refusal = "its name is that of a control-plane server"
+		}
 		for i := range fleet {
 			if machines.IdentityOf(&fleet[i]).Recorded == server.UUID {
 				server.Refusal = "the status of Machine " + fleet[i].Name + " records it"
@@ -178,12 +216,21 @@ func (r *Result) lookupServers(ctx context.Context, session *live.Session, sourc
 	return described, nil
 }
 
+var controlPlaneName = regexp.MustCompile(`(?i)(^|[^a-z])(masters?|control-?plane|etcd)([^a-z]|$)`)
+
+// namedLikeControlPlane is the only sign of a master whose Node is gone, or is in another cluster.
+func namedLikeControlPlane(server *cloud.Server) bool {
+	return controlPlaneName.MatchString(server.ShortName()) ||
+		controlPlaneName.MatchString(server.Tags[machines.NameTag])
+}
+
 func describe(orphan machines.Orphan, source projects.Source) Server {
 	s := orphan.Server
 	server := Server{
 		Name: s.Name, UUID: s.UUID, State: s.Status, Zone: s.Zone.Slug, CreatedAt: s.CreatedAt, Flavor: s.Flavor.Slug, source: source,
 		Size: Size{VCPUs: s.Flavor.VCPUs, MemoryGB: s.Flavor.MemoryGB, RootDiskGB: s.RootVolume().SizeGB}, DataVolumes: max(len(s.Volumes)-1, 0),
 	}
+	server.ClusterID = s.Tags[machines.ClusterTag]
 	if orphan.DuplicateOf != nil {
 		server.DuplicateOf = orphan.DuplicateOf.Name
 	}

@@ -25,7 +25,7 @@ import (
 )
 
 const (
-	clusterID = "c-model"
+	clusterID = cluster.InfrastructureName
 
 	// Every token and the user data hold the marker, which must never show.
 	marker        = "Xq7SecretZk42mark"

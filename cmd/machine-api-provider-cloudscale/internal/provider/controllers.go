@@ -28,7 +28,7 @@ func (p *Parts) addControllers(mgr manager.Manager) error {
 		return err
 	}
 	preflights := preflight.NewController(preflight.Options{
-		Reader: p.Client, Events: p.Events, Interval: p.durations.Recheck,
+		Reader: p.Client, Events: p.Events, Interval: p.durations.Recheck, ClusterIDs: p.clusterIDs,
 		Checker: speccheck.SetChecker{Projects: p.Projects, Secrets: p.Secrets, Renderer: p.Renderer},
 	})
 	drifts := drift.NewController(drift.Options{

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/clusterid"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controlplane"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/placement"
@@ -60,8 +61,9 @@ type Parts struct {
 	// MachineController is upstream's machine and drain controllers, around the actuator.
 	MachineController *upstream.Controller
 
-	durations timing.Durations
-	writes    *upstream.TrackingClient
+	clusterIDs *clusterid.Resolver
+	durations  timing.Durations
+	writes     *upstream.TrackingClient
 }
 
 // Assemble connects the parts.
@@ -84,8 +86,10 @@ func Assemble(options Options, s Surroundings) *Parts {
 		Secrets: p.Secrets, Projects: p.Projects, Guard: p.Guard, Switches: p.Switches, Placement: groups,
 		Renderer: s.Renderer, Observer: p.Metrics, BeforeDelete: p.deleteSteps(),
 	})
+	p.clusterIDs = clusterid.NewResolver(s.Client, s.Live, s.Clock)
 	p.Orphans = strays.NewController(strays.Options{
-		Reader: s.Client, Projects: p.Projects, Placement: groups, Clock: s.Clock, Events: s.Events,
+		ClusterIDs: p.clusterIDs,
+		Reader:     s.Client, Projects: p.Projects, Placement: groups, Clock: s.Clock, Events: s.Events,
 		Interval: p.durations.Sweep, PoolScan: p.durations.PoolScan, RetryInterval: p.durations.LongestRetry,
 	})
 	p.MachineController = upstream.NewController(upstream.Options{

@@ -87,6 +87,7 @@ func (p *Parts) addTelemetry(mgr manager.Manager) error {
 		p.Registry.Register(&metrics.Fleet{
 			Reader: mgr.GetCache(), Clock: p.Clock, Recorder: p.Metrics, Elected: mgr.Elected(),
 			DryRun: p.Options.DryRun, OldDeletionThreshold: p.Options.Telemetry.OldDeletionThreshold,
+			ClusterIDs: p.clusterIDs,
 		}),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 			if p.Options.LeaderElect {
