@@ -25,6 +25,10 @@ func (s *Store) RenderUserData(ctx context.Context, renderer *userdata.Renderer,
 	case errors.Is(err, userdata.ErrBusy), ctx.Err() != nil:
 		return "", fault.New(fault.Queued, "waiting for a turn to render user data").After(time.Second)
 	default:
-		return "", fault.New(fault.UserData, "Secret %s: %v", input.Secret.Name, err)
+		return "", userDataFault(input, err)
 	}
+}
+
+func userDataFault(input userdata.Input, err error) error {
+	return fault.New(fault.UserData, "Secret %s: %v", input.Secret.Name, err)
 }

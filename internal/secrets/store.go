@@ -3,6 +3,7 @@ package secrets
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/bom"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
@@ -27,11 +29,14 @@ const (
 type Store struct {
 	metadata, live client.Reader
 	contents       *cache.LRUExpireCache
+	selections     *selections
 }
 
 // NewStore returns a store. metadata may be a cache; live must ask the API server.
 func NewStore(metadata, live client.Reader) *Store {
-	return &Store{metadata: metadata, live: live, contents: cache.NewLRUExpireCache(keptSecrets)}
+	return &Store{
+		metadata: metadata, live: live, contents: cache.NewLRUExpireCache(keptSecrets), selections: newSelections(live),
+	}
 }
 
 // Metadata returns an empty object of the kind that the store asks its cache for.
@@ -81,22 +86,19 @@ func (s *Store) UserDataInput(ctx context.Context, machine *machinev1.Machine, s
 	}
 	var err error
 	input.Secret, err = s.Get(ctx, client.ObjectKey{Namespace: machine.Namespace, Name: spec.UserDataSecret.Name}, userdata.Key)
-	if err != nil || spec.UserDataSecretSelector == nil {
+	if err != nil || spec.UserDataSecretSelector == nil || bom.Trim(string(input.Secret.Data[userdata.Key])) == "" {
 		return input, err
 	}
-	input.Selected, err = s.selected(ctx, machine.Namespace, spec.UserDataSecretSelector)
-	return input, err
-}
-
-// selected asks the API server: a server that booted without a Secret made a moment ago cannot be mended.
-func (s *Store) selected(ctx context.Context, namespace string, selector *metav1.LabelSelector) ([]corev1.Secret, error) {
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	selector, err := metav1.LabelSelectorAsSelector(spec.UserDataSecretSelector)
 	if err != nil {
-		return nil, fault.New(fault.InvalidSpec, "userDataSecretSelector: %v", err)
+		return input, fault.New(fault.InvalidSpec, "userDataSecretSelector: %v", err)
 	}
-	var list corev1.SecretList
-	if err := s.live.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: parsed}); err != nil {
-		return nil, fmt.Errorf("listing the Secrets of userDataSecretSelector: %w", err)
+	switch input.Selected, err = s.selections.get(ctx, machine.Namespace, selector); {
+	case errors.Is(err, errTooLarge):
+		return input, userDataFault(input, &userdata.Error{Kind: userdata.KindInputLimit})
+	case err != nil:
+		return input, fmt.Errorf("listing the Secrets of userDataSecretSelector: %w", err)
+	default:
+		return input, nil
 	}
-	return append([]corev1.Secret{}, list.Items...), nil
 }

@@ -44,7 +44,7 @@ var descriptions = map[Kind]string{
 	KindCloudConfig: "the template is #cloud-config YAML, but must be Jsonnet or JSON: syntax error",
 	KindRuntime:     "Jsonnet runtime error",
 	KindImport:      "Jsonnet imports are not allowed",
-	KindInputLimit:  fmt.Sprintf("the Machine and its Secrets exceed the input limit of %d MiB", maxInput>>20),
+	KindInputLimit:  fmt.Sprintf("the Machine and its Secrets exceed the input limit of %d MiB", MaxInput>>20),
 	KindDepthLimit:  "Jsonnet exceeded the stack depth limit",
 	KindCPULimit:    fmt.Sprintf("Jsonnet exceeded the CPU time limit of %s", evaluator.MaxCPU),
 	KindMemoryLimit: fmt.Sprintf("Jsonnet exceeded the memory limit of %d MiB", evaluator.MaxMemory>>20),

@@ -18,8 +18,8 @@ import (
 // Key is the key of the template in the user data Secret.
 const Key = "userData"
 
-// maxInput bounds the context, template included, as JSON.
-const maxInput = 2 << 20
+// MaxInput bounds the context, template included, as JSON.
+const MaxInput = 2 << 20
 
 // Input is all that a template can see. Rendering does not change it.
 type Input struct {
@@ -98,7 +98,7 @@ func (c templateContext) encode() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("encoding the user data context: %w", err)
 	}
-	if len(code) > maxInput {
+	if len(code) > MaxInput {
 		return "", &Error{Kind: KindInputLimit}
 	}
 	return string(code), nil

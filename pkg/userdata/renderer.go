@@ -68,7 +68,7 @@ func (r *Renderer) Render(ctx context.Context, in Input) (string, error) {
 		return "", &Error{Kind: KindMissingKey}
 	case template == "":
 		return "", nil
-	case c.valueSize() > maxInput:
+	case c.valueSize() > MaxInput:
 		return "", &Error{Kind: KindInputLimit}
 	}
 	input, err := c.fingerprint()

@@ -165,7 +165,7 @@ func TestLimitsHarmOnlyTheirOwnTemplate(t *testing.T) {
 		"growing memory":     {double + "std.md5(double('x', 30))", []Kind{KindMemoryLimit}},
 		"huge allocation":    {"std.length(std.range(1, 50000000))", []Kind{KindMemoryLimit}},
 		"huge output":        {double + "local s = double('x', 14); [s for _ in std.range(1, 65)]", []Kind{KindOutputLimit}},
-		"huge template":      {strings.Repeat(" ", maxInput) + "1", []Kind{KindInputLimit}},
+		"huge template":      {strings.Repeat(" ", MaxInput) + "1", []Kind{KindInputLimit}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			assert.Contains(t, test.want, mustFail(t, r, input("m", test.template)).Kind)

@@ -13,8 +13,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
 )
 
@@ -110,4 +112,44 @@ func TestEndlessOrExplodingJsonnetHarmsOnlyItsOwnMachine(t *testing.T) {
 
 	s.SetSecret("endless", map[string]string{"userData": "{}"})
 	faultsWaitHealthy(s, s.Name("endless"))
+}
+
+func TestLargeSelectedSecretsKeepManyNewMachinesWithinTheMemoryLimit(t *testing.T) {
+	t.Parallel()
+	const machines, secretSize = 30, 200_000
+	for what, secrets := range map[string]int{"above the input limit": 30, "just below it": 7} {
+		t.Run(what, func(t *testing.T) {
+			s := scenario.New(t, scenario.WithoutRaceDetector(), scenario.WithoutKubelets(),
+				scenario.WithProviderStopped())
+			for i := range secrets {
+				secret := &corev1.Secret{ObjectMeta: s.Meta(fmt.Sprint("large-", i))}
+				secret.Labels = map[string]string{"large": "yes"}
+				secret.Data = map[string][]byte{"content": bytes.Repeat([]byte("x"), secretSize)}
+				s.Create(secret)
+			}
+			s.SetUserData("{ secrets: std.length(std.extVar('context').secrets) }")
+			s.NewMachineSet("app", machines,
+				scenario.Set("userDataSecretSelector", scenario.Object{"matchLabels": scenario.Object{"large": "yes"}}))
+			s.WaitUntil("the Machines", func() bool { return len(s.Machines("app")) == machines })
+
+			s.StartProvider(fmt.Sprint("-max-concurrent-creates=", machines))
+			watching, stopWatching := context.WithCancel(t.Context())
+			defer stopWatching()
+			pid, watched := s.Provider.PID(), make(chan faultsPeaks, 1)
+			go func() { watched <- faultsWatchMemory(watching, pid) }()
+			for _, machine := range s.Machines("app") {
+				if secrets*secretSize > userdata.MaxInput {
+					assert.Contains(t, faultsWaitBlocked(s, machine.Name, fault.UserData), "exceed the input limit")
+				} else {
+					s.WaitPhase(machine.Name, scenario.Provisioned)
+					assert.JSONEq(t, fmt.Sprintf(`{"secrets": %d}`, secrets), s.Server(machine.Name).UserData)
+				}
+			}
+			stopWatching()
+			peaks := <-watched
+			t.Logf("peak memory: provider %d MiB, renderer %d MiB", peaks.provider>>20, peaks.renderers>>20)
+			require.Positive(t, peaks.provider)
+			assert.Less(t, peaks.provider+peaks.renderers, 96<<20)
+		})
+	}
 }
