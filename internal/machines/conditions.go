@@ -21,6 +21,15 @@ const (
 	ProviderSpecValid machinev1.ConditionType = "ProviderSpecValid"
 )
 
+// ServerAfterFailure is the reason of ServerCreated on a Failed Machine whose server exists.
+const ServerAfterFailure = "ServerAfterFailure"
+
+// FailedWithServer reports whether a server has appeared, or come back, after its Machine had failed.
+func FailedWithServer(machine *machinev1.Machine) bool {
+	condition := conditions.Get(machine, ServerCreated)
+	return condition != nil && condition.Reason == ServerAfterFailure
+}
+
 // Blocked returns what keeps the provider from its work on the Machine, or what failed it. It is nil if nothing does.
 func Blocked(machine *machinev1.Machine) *fault.Error {
 	condition := conditions.Get(machine, CloudReconciled)

@@ -57,8 +57,15 @@ func (r Request) tags() cloud.Tags {
 	return tags
 }
 
-// Reserve takes a place in a group with room, and makes a group if there is none. The place is held until Release.
-func (p *Placement) Reserve(ctx context.Context, project *cloud.Project, request Request) (group *cloud.ServerGroup, created bool, err error) {
+// Reserve takes a place in a group with room, and makes a group if there is none. The Machine keeps the place
+// until Release, so that it can wait for its turn in that group.
+func (p *Placement) Reserve(
+	ctx context.Context, project *cloud.Project, request Request,
+) (group *cloud.ServerGroup, created bool, err error) {
+	held := project.Groups.AtHand()[p.Held(request.Machine)]
+	if held != nil && request.suits(held) && len(held.Servers) < cloud.GroupCapacity {
+		return held, false, nil
+	}
 	fresh := slices.MaxFunc([]time.Time{request.Seen, time.Now().Add(-listReuse)}, time.Time.Compare)
 	p.Release(request.Machine)
 	defer p.lock(request.Key)()
@@ -132,6 +139,13 @@ func (p *Placement) Hold(machine types.UID, group string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.reserved[machine] = group
+}
+
+// Held returns the group in which the Machine has a place, if any.
+func (p *Placement) Held(machine types.UID) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.reserved[machine]
 }
 
 // Release gives the Machine's place up, once its server is in the inventory or will never be.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
@@ -35,16 +36,18 @@ func removeCondition(object client.Object, kind machinev1.ConditionType) {
 
 // Failing returns the False condition that shows a failure. While one fault lasts, that is the condition
 // which the object has: each new text would wake the controllers, and restart the startup clock of a
-// MachineHealthCheck.
-func Failing(object client.Object, kind machinev1.ConditionType, failure *fault.Error) *machinev1.Condition {
+// MachineHealthCheck. A cause that may change with every try replaces another only once that has stood for hold.
+func Failing(
+	object client.Object, kind machinev1.ConditionType, failure *fault.Error, hold time.Duration,
+) *machinev1.Condition {
 	stored := conditions.Get(object, kind)
-	if stored != nil && stored.Reason == failure.Class.Reason() && sameFault(stored.Message, failure) {
+	if stored != nil && stored.Reason == failure.Class.Reason() && sameFault(stored, failure, hold) {
 		return stored
 	}
 	severity := machinev1.ConditionSeverityWarning
 	if failure.Class.Routine() {
 		severity = machinev1.ConditionSeverityInfo
-	} else if failure.Class.Terminal() {
+	} else if failure.Terminal() {
 		severity = machinev1.ConditionSeverityError
 	}
 	return conditions.FalseCondition(kind, failure.Class.Reason(), severity, "%s", failure.Message)
@@ -53,10 +56,15 @@ func Failing(object client.Object, kind machinev1.ConditionType, failure *fault.
 // ids matches the words of a message that may differ each time, such as a request ID.
 var ids = regexp.MustCompile(`[\w-]*\d[\w-]{3,}|[\w-]{3,}\d[\w-]*`)
 
-func sameFault(shown string, failure *fault.Error) bool {
+// failedCall matches a message up to the route of the call that failed.
+var failedCall = regexp.MustCompile(`^.*[A-Z]+ /v1/\S+: `)
+
+func sameFault(stored *machinev1.Condition, failure *fault.Error, hold time.Duration) bool {
+	shown := stored.Message
 	switch failure.Class.Wording() {
 	case fault.Unstable:
-		return true
+		return time.Since(stored.LastTransitionTime.Time) < hold ||
+			failedCall.ReplaceAllString(shown, "") == failedCall.ReplaceAllString(failure.Message, "")
 	case fault.QuotesIDs:
 		return ids.ReplaceAllString(shown, "") == ids.ReplaceAllString(failure.Message, "")
 	default:

@@ -30,8 +30,18 @@ type Durations struct {
 	ShortestPoll, LongestPoll time.Duration
 	// RepeatDelete is how long a server may linger before its DELETE is sent again (1 min).
 	RepeatDelete time.Duration
-	// QueuedQuietly is how long a Machine waits for its create before its status says so (5 min).
+	// QueuedQuietly is how long a Machine waits for its create before its status says so (5 s).
 	QueuedQuietly time.Duration
+	// QueueRecount is how long a queued Machine's status may give a place that it has left (5 min).
+	QueueRecount time.Duration
+	// TurnLapses is how long a queued Machine that was woken has to take its turn (30 s).
+	TurnLapses time.Duration
+	// CreateCoolDown is how long a cut in the limit on creates lasts, and how long a pause ends a burst (1 min).
+	CreateCoolDown time.Duration
+	// AbsenceGap is the least time between the two lists that prove a server absent (10 s).
+	AbsenceGap time.Duration
+	// CauseHold is how long a condition keeps its text while the cloud fails in changing ways (15 s).
+	CauseHold time.Duration
 	// EvidenceMaxAge is how long the fleet's evidence about a token is reused (1 s).
 	EvidenceMaxAge time.Duration
 	// VolumePoll is the pause between checks for data volumes to detach (10 s).
@@ -75,7 +85,12 @@ func Of(intervals Intervals) Durations {
 		ShortestPoll:   max(retry/120, 100*time.Millisecond),
 		LongestPoll:    retry / 2,
 		RepeatDelete:   retry,
-		QueuedQuietly:  5 * retry,
+		QueuedQuietly:  retry / 12,
+		QueueRecount:   5 * retry,
+		TurnLapses:     retry / 2,
+		CreateCoolDown: retry,
+		AbsenceGap:     retry / 6,
+		CauseHold:      retry / 4,
 		EvidenceMaxAge: retry / 60,
 		VolumePoll:     retry / 6,
 		MemberPoll:     retry / 6,

@@ -38,7 +38,7 @@ func (a adapter) requeue(err error) error {
 
 func (a adapter) Create(ctx context.Context, machine *machinev1.Machine) error {
 	err := a.Actuator.Create(ctx, machine)
-	if fault.ClassOf(err).Terminal() {
+	if err != nil && fault.Of(err).Terminal() {
 		return machinecontroller.InvalidMachineConfiguration("%v", err)
 	}
 	return a.requeue(err)

@@ -6,6 +6,7 @@
 package actuator
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -13,12 +14,14 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controlplane"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/pacing"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/placement"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/retry"
@@ -32,7 +35,10 @@ import (
 
 // Limits bound the actuator's work.
 type Limits struct {
+	// MaxConcurrentCreates is the most creates in flight, which a cloud that runs them in parallel is sent.
 	MaxConcurrentCreates int
+	// GroupGap is the least time between the starts of two creates into one server group. Zero is 5 seconds.
+	GroupGap time.Duration
 	// RetryInterval is the longest pause before a Machine is tried again.
 	RetryInterval time.Duration
 	// CreateTimeout bounds a create, counted from before its attempt is written.
@@ -84,7 +90,7 @@ type Actuator struct {
 	durations timing.Durations
 	events    *events.Recorder
 	prover    *projects.Prover
-	creates   *createLimiter
+	pacer     *pacing.Pacer
 	backoff   *retry.Backoff[retryInputs]
 	states    machineStates
 
@@ -97,10 +103,13 @@ func New(options Options) *Actuator {
 	durations := timing.Of(timing.Intervals{Retry: options.RetryInterval})
 	return &Actuator{
 		options: options, durations: durations, events: events.NewRecorder(options.Recorder),
-		prover:  projects.NewProver(options.Client, options.Clock, durations.EvidenceMaxAge),
-		creates: newCreateLimiter(options.MaxConcurrentCreates, options.Wake),
+		prover: projects.NewProver(options.Client, options.Clock, durations.EvidenceMaxAge),
+		pacer: pacing.New(pacing.Options{
+			Most: options.MaxConcurrentCreates, Timeout: options.CreateTimeout, Durations: durations,
+			GroupGap: cmp.Or(options.GroupGap, pacing.DefaultGroupGap), Clock: options.Clock, Wake: options.Wake,
+		}),
 		backoff: retry.NewBackoff[retryInputs](options.Clock, durations),
-		states:  machineStates{byUID: map[types.UID]*machineState{}},
+		states:  machineStates{byUID: map[types.UID]*machineState{}, clusters: sets.New[string]()},
 	}
 }
 
@@ -113,7 +122,7 @@ func (a *Actuator) ForUpstream(inner machinecontroller.Actuator) machinecontroll
 // Exists reports whether the Machine has a server. For a Machine that has had one, false is final: it
 // is given only for a server proven absent.
 func (a *Actuator) Exists(ctx context.Context, machine *machinev1.Machine) (exists bool, err error) {
-	s, err := a.newScope(machine)
+	s, err := a.newScope(ctx, machine)
 	if err != nil {
 		return false, err
 	}
@@ -122,7 +131,7 @@ func (a *Actuator) Exists(ctx context.Context, machine *machinev1.Machine) (exis
 
 // Create binds the Machine to its server, and creates one if none exists and no create may be under way.
 func (a *Actuator) Create(ctx context.Context, machine *machinev1.Machine) error {
-	s, err := a.newScope(machine)
+	s, err := a.newScope(ctx, machine)
 	if err != nil {
 		return err
 	}
@@ -131,7 +140,7 @@ func (a *Actuator) Create(ctx context.Context, machine *machinev1.Machine) error
 
 // Update mirrors the server onto the Machine, and keeps its tags.
 func (a *Actuator) Update(ctx context.Context, machine *machinev1.Machine) error {
-	s, err := a.newScope(machine)
+	s, err := a.newScope(ctx, machine)
 	if err != nil {
 		return err
 	}
@@ -140,7 +149,7 @@ func (a *Actuator) Update(ctx context.Context, machine *machinev1.Machine) error
 
 // Delete removes the Machine's servers. It returns nil only once they are proven absent and no create is open.
 func (a *Actuator) Delete(ctx context.Context, machine *machinev1.Machine) error {
-	s, err := a.newScope(machine)
+	s, err := a.newScope(ctx, machine)
 	if err != nil {
 		return err
 	}

@@ -24,17 +24,23 @@ func (s *scope) inheritAttempt(ctx context.Context) error {
 	return s.save(ctx)
 }
 
-// attemptLeft is what remains of the open attempt's settle window.
-func (s *scope) attemptLeft() time.Duration {
-	return s.options.SettleWindow - s.options.Clock.Since(s.providerStatus.Attempt.StartedAt.Time)
+// settledAt is the end of an attempt's settle window.
+func (a *Actuator) settledAt(attempt *providerspec.Attempt) time.Time {
+	return attempt.StartedAt.Add(a.options.SettleWindow)
 }
 
-// lookUpAttempt looks for the server of an open attempt. It closes the attempt if a list that began
-// after the settle window lacks one. While the attempt stays open without a server, it returns an error.
+// attemptLeft is what remains of the open attempt's settle window.
+func (s *scope) attemptLeft() time.Duration {
+	return s.settledAt(s.providerStatus.Attempt).Sub(s.options.Clock.Now())
+}
+
+// lookUpAttempt looks for the server of an open attempt. It closes the attempt if two lists that began
+// after the settle window lack one. While the attempt stays open without a server, it returns an error.
 func (s *scope) lookUpAttempt(ctx context.Context) (*lookup, error) {
 	// Any list since the last lookup will do until the window ends, so that waiting Machines share lists.
 	left, moment := s.attemptLeft(), s.state.lastLookup
 	s.state.lastLookup = time.Now()
+	secondLook := s.secondLookDue()
 	if left <= 0 || moment.IsZero() {
 		moment = s.state.lastLookup
 	}
@@ -48,18 +54,21 @@ func (s *scope) lookUpAttempt(ctx context.Context) (*lookup, error) {
 	if left > 0 {
 		return nil, s.outcomeUnknown(nil)
 	}
+	if !secondLook {
+		return nil, s.outcomeUnknown(nil).After(s.noteMissing())
+	}
 	s.closeAttempt()
 	s.providerStatus.LapsedAttempts++
 	return found, s.save(ctx)
 }
 
 func (s *scope) closeAttempt() {
-	s.providerStatus.Attempt = nil
+	s.providerStatus.Attempt, s.state.missedAt = nil, time.Time{}
 	s.options.Placement.Release(s.machine.UID)
 }
 
 // outcomeUnknown is the error while an attempt is open. The cause is nil if it is no longer known.
-func (s *scope) outcomeUnknown(cause error) error {
+func (s *scope) outcomeUnknown(cause error) *fault.Error {
 	what := "a create was started and its result is unknown"
 	if cause != nil {
 		what = "the result of the create is unknown (" + cause.Error() + ")"
@@ -69,24 +78,7 @@ func (s *scope) outcomeUnknown(cause error) error {
 	left := s.attemptLeft()
 	unknown := fault.New(fault.CreateUnknown,
 		"%s. To rule out a second server, the provider looks for the first until %s",
-		what, s.providerStatus.Attempt.StartedAt.Add(s.options.SettleWindow).UTC().Format(time.RFC3339))
+		what, s.settledAt(s.providerStatus.Attempt).UTC().Format(time.RFC3339))
 	unknown.Repeated = cause == nil
 	return unknown.After(max(min(left, s.durations.Poll(s.options.SettleWindow-left)), time.Millisecond))
-}
-
-// restorePlaces counts the attempts from before a restart towards their groups, once.
-func (a *Actuator) restorePlaces(ctx context.Context) error {
-	a.restoring.Lock()
-	defer a.restoring.Unlock()
-	if a.restored {
-		return nil
-	}
-	fleet, err := machines.List(ctx, a.options.Client, "")
-	for i := range fleet {
-		if attempt := machines.Status(&fleet[i]).Attempt; attempt != nil && attempt.Group != "" {
-			a.options.Placement.Hold(fleet[i].UID, attempt.Group)
-		}
-	}
-	a.restored = err == nil
-	return err
 }

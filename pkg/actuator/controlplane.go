@@ -56,9 +56,9 @@ func (s *scope) preferControlPlane(ctx context.Context, err error) error {
 // Shields reports whether a deleting Machine is control plane, and says so on the Machine. Upstream
 // drains without asking the actuator, so such a Machine must be hidden from its controllers.
 func (a *Actuator) Shields(ctx context.Context, machine *machinev1.Machine) (bool, error) {
-	s, err := a.newScope(machine.DeepCopy())
+	s, err := a.newScope(ctx, machine.DeepCopy())
 	if err != nil {
-		return true, err
+		return true, nil //nolint:nilerr // The Machine shows it, and the edit that fixes it starts a reconcile.
 	}
 	err = s.refuseControlPlane(ctx, a.knownServer(machine))
 	if !fault.Is(err, fault.ControlPlane) {

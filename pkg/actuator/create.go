@@ -3,11 +3,15 @@ package actuator
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
+	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
@@ -73,6 +77,9 @@ func (s creation) mayCreate(ctx context.Context, found *lookup) error {
 	if err := s.refuseNamesake(found.servers); err != nil {
 		return err
 	}
+	if err := s.refuseNodeName(ctx); err != nil {
+		return err
+	}
 	if s.tooLate() {
 		return fault.New(fault.TooLate, "the provider did not get to the Machine in time")
 	}
@@ -102,6 +109,21 @@ func (s creation) refuseNamesake(servers cloud.Snapshot) error {
 	}
 }
 
+// refuseNodeName needs no word from the cloud, so it holds whatever a running server's name and tags are.
+func (s creation) refuseNodeName(ctx context.Context) error {
+	for _, name := range []string{s.machine.Name, s.spec.Spec.ServerName(s.machine.Name)} {
+		err := s.options.Client.Get(ctx, client.ObjectKey{Name: name}, &corev1.Node{})
+		if err == nil {
+			return fault.New(fault.Ownership, "Node %s exists, but no server tagged for this Machine was found. A new "+
+				"server would take that Node's name. Tag the Node's server to have it adopted, or delete the Node if "+
+				"its server is gone", name)
+		} else if !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
+}
+
 func (s creation) checkAgainstCloud(ctx context.Context, found *lookup) error {
 	began := time.Now()
 	checked, err := speccheck.Check(ctx, found.Project, s.spec.Spec, began)
@@ -126,6 +148,11 @@ func (s creation) tooLate() bool { return s.age() > s.options.GiveUpAfter }
 // decideFailure decides whether a create that did not succeed fails the Machine.
 func (s creation) decideFailure(ctx context.Context, result error) error {
 	class := fault.ClassOf(result)
+	if class == fault.Quota && s.providerStatus.Attempt == nil && s.failsOnQuota(ctx) {
+		failure := fault.New(class, "failed at once, as %s asks: %v", failOnQuotaAnnotation, result)
+		failure.Final = true
+		return failure
+	}
 	if result == nil || class == fault.Conflict || class == fault.ControlPlane || !class.Terminal() && !s.tooLate() {
 		return result
 	}
@@ -149,6 +176,28 @@ func (s creation) decideFailure(ctx context.Context, result error) error {
 		return result
 	}
 	return s.giveUp(result)
+}
+
+// failOnQuotaAnnotation on a MachineSet fails a Machine that is refused for quota. The autoscaler then tries another
+// set within seconds, and not after 15 minutes.
+const failOnQuotaAnnotation = machines.AnnotationPrefix + "fail-on-quota"
+
+func (s creation) failsOnQuota(ctx context.Context) bool {
+	var set machinev1.MachineSet
+	key := client.ObjectKey{Namespace: s.machine.Namespace, Name: machines.SetName(s.machine)}
+	if key.Name == "" || s.options.Client.Get(ctx, key, &set) != nil {
+		return false
+	}
+	switch value := strings.TrimSpace(set.Annotations[failOnQuotaAnnotation]); strings.ToLower(value) {
+	case "enabled", "true":
+		return true
+	case "", "disabled", "false":
+	default:
+		s.events.EmitOnce(ctx, &set, events.Warning("InvalidAnnotation",
+			"Annotation %s must be enabled or disabled, not %.40q. Machines wait for quota",
+			failOnQuotaAnnotation, value))
+	}
+	return false
 }
 
 // giveUp names the fault that used up the Machine's time.

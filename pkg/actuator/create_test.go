@@ -2,7 +2,7 @@ package actuator_test
 
 import (
 	"fmt"
-	"sync"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/testbed"
@@ -91,6 +92,8 @@ func TestAnOpenAttemptBlocksTheNextForTheSettleWindowAcrossARestart(t *testing.T
 	require.Equal(t, 1, r.Cloud.Count(post))
 
 	r.later("app")
+	require.Equal(t, 1, r.Cloud.Count(post), "one list does not prove that the create left no server")
+	r.later("app")
 	r.requireState("app", machinev1.PhaseProvisioned, "")
 	assert.Len(t, r.Project.Servers(), 1)
 }
@@ -120,6 +123,26 @@ func TestAQuotaRefusalBacksOffAndResumesUnaided(t *testing.T) {
 	r.Project.SetQuota(cloudsim.NoQuota, cloudsim.Refusal{})
 	r.later("app")
 	r.requireState("app", machinev1.PhaseProvisioned, "")
+}
+
+func TestASetCanHaveItsMachinesFailAtOnceForQuota(t *testing.T) {
+	t.Parallel()
+	for value, phase := range map[string]string{
+		"enabled": machinev1.PhaseFailed, " True\n": machinev1.PhaseFailed,
+		"disabled": machinev1.PhaseProvisioning, "enbaled": machinev1.PhaseProvisioning,
+	} {
+		t.Run(value, func(t *testing.T) {
+			r := newRig(t)
+			require.NoError(t, r.Client.Create(r.Ctx, &machinev1.MachineSet{ObjectMeta: metav1.ObjectMeta{
+				Namespace: testbed.Namespace, Name: "apps",
+				Annotations: map[string]string{"machine-api-provider-cloudscale/fail-on-quota": value},
+			}}))
+			r.Project.SetQuota(0, cloudsim.QuotaDetail)
+			r.add("app", testbed.Label(machines.SetLabel, "apps"))
+			assert.Contains(t, r.requireState("app", phase, fault.Quota), "quota exceeded")
+			assert.Equal(t, value == "enbaled", slices.Contains(r.Events.Reasons(), "InvalidAnnotation"))
+		})
+	}
 }
 
 func TestAMachineWithoutAServerFailsOnceItsNodeCouldNoLongerJoin(t *testing.T) {
@@ -159,6 +182,20 @@ func TestNoServerIsCreatedFor(t *testing.T) {
 			func(r *rig) { r.Project.AddServer(cloudsim.ServerSeed{Name: "app", Tags: earlier}) },
 			machinev1.PhaseProvisioning, fault.Ownership,
 		},
+		"the name of a Node whose server has a mistyped cluster tag": {
+			func(r *rig) {
+				r.SetNode("app", corev1.ConditionTrue)
+				r.Project.AddServer(cloudsim.ServerSeed{Name: "app", Tags: map[string]string{machines.ClusterTag: "c"}})
+			},
+			machinev1.PhaseProvisioning, fault.Ownership,
+		},
+		"the full name of a Node whose server no list shows": {
+			func(r *rig) {
+				r.Edit("app", testbed.Spec(func(spec *providerspec.Spec) { spec.BaseDomain = "example.net" }))
+				r.SetNode("app.example.net", corev1.ConditionTrue)
+			},
+			machinev1.PhaseProvisioning, fault.Ownership,
+		},
 		"a Machine without a cluster label": {
 			func(r *rig) { r.Edit("app", testbed.Label(machinev1.MachineClusterIDLabel, "")) }, "", fault.InvalidSpec,
 		},
@@ -187,21 +224,6 @@ func TestUserDataWaitsForItsSecretAndIsRenderedForTheMachine(t *testing.T) {
 	assert.Contains(t, r.wakes(), "app")
 	r.settle("app")
 	assert.JSONEq(t, `{"name": "app"}`, r.serverOf("app").UserData)
-}
-
-func TestAMachineOverTheLimitGivesItsWorkerBackAndIsWoken(t *testing.T) {
-	r := newRig(t)
-	var once sync.Once
-	r.Cloud.Hook(func(request cloudsim.Request, _ cloudsim.Phase) {
-		if request.Route == post {
-			once.Do(func() { r.add("second") })
-		}
-	})
-	r.provision("first")
-	require.Len(t, r.Project.Servers(), 1)
-	assert.Contains(t, r.wakes(), "second")
-	r.settle("second")
-	assert.Len(t, r.Project.Servers(), 2)
 }
 
 func TestAnAntiAffinityKeyFillsOneGroupBeforeTheNext(t *testing.T) {

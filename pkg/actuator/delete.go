@@ -46,17 +46,18 @@ func (s deletion) run(ctx context.Context) error {
 // neverHadServer lets a Machine go without the cloud, as after a first install with a bad token.
 func (s deletion) neverHadServer() bool {
 	return !machines.Provisioned(s.machine) && s.providerStatus.InstanceID == "" && s.providerStatus.Attempt == nil &&
-		s.providerStatus.LapsedAttempts == 0
+		s.providerStatus.LapsedAttempts == 0 && !machines.FailedWithServer(s.machine)
 }
 
 func (s deletion) removeServers(ctx context.Context) error {
 	// Only a list that begins after the settle window can close an attempt.
 	settled := s.providerStatus.Attempt != nil && s.attemptLeft() <= 0
+	secondLook := s.secondLookDue()
 	found, err := s.lookUpBeforeDelete(ctx)
 	if err != nil {
 		return err
 	}
-	if err := s.checkBeforeDelete(ctx, found); err != nil {
+	if err := s.checkBeforeDelete(ctx, found, secondLook); err != nil {
 		return err
 	}
 	for _, step := range s.options.BeforeDelete {
@@ -80,14 +81,14 @@ func (s deletion) removeServers(ctx context.Context) error {
 }
 
 // checkBeforeDelete returns nil if the servers may be deleted, or their absence believed.
-func (s deletion) checkBeforeDelete(ctx context.Context, found *lookup) error {
+func (s deletion) checkBeforeDelete(ctx context.Context, found *lookup, secondLook bool) error {
 	for _, server := range found.owned() {
 		if err := s.refuseControlPlane(ctx, server); err != nil {
 			return err
 		}
 	}
 	if found.server == nil {
-		return s.proveGone(ctx, found)
+		return s.proveGone(ctx, found, secondLook)
 	}
 	return s.record(ctx, found, false)
 }
@@ -106,14 +107,25 @@ func (s deletion) lookUpBeforeDelete(ctx context.Context) (found *lookup, err er
 }
 
 // proveGone stands between a server that is not seen and the removal of its Machine's finalizer.
-func (s deletion) proveGone(ctx context.Context, found *lookup) error {
+func (s deletion) proveGone(ctx context.Context, found *lookup, secondLook bool) error {
 	if err := s.prover.Prove(ctx, s.machine, found.Entry, found.servers); err != nil {
 		return err
 	}
-	if s.providerStatus.Timeline.DeleteRequested != nil || s.identity().Bound() == "" {
+	// A server whose DELETE this process saw accepted is expected to go. Nor is a failed Machine's loss news.
+	switch {
+	case s.identity().Bound() == "", !s.state.deleteSentAt.IsZero():
+		return nil
+	case !secondLook && !s.lossOnRecord():
+		return s.awaitSecondLook()
+	case s.providerStatus.Timeline.DeleteRequested != nil:
 		return nil
 	}
 	return s.options.Switches.BreakerOpen(ctx, s.machine.Namespace)
+}
+
+func (s deletion) lossOnRecord() bool {
+	running := conditions.Get(s.machine, machines.ServerRunning)
+	return running != nil && running.Reason == fault.ServerMissing.Reason() && !machines.FailedWithServer(s.machine)
 }
 
 func (s deletion) sendDeletes(ctx context.Context, found *lookup) error {
@@ -181,6 +193,7 @@ func (s deletion) stillRemoving() error {
 func (s deletion) recordGone(ctx context.Context) error {
 	deleted := s.providerStatus.Timeline.DeleteRequested != nil && s.providerStatus.Timeline.Released == nil
 	s.closeAttempt()
+	s.machine.Status.Addresses = nil
 	s.stamp(&s.providerStatus.Timeline.Released)
 	s.markReconciled()
 	if deleted {

@@ -8,6 +8,7 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/testbed"
@@ -100,5 +101,25 @@ func TestAStepHoldsTheDeletionAndShowsWhy(t *testing.T) {
 
 	attached = false
 	r.later("app")
+	assert.Empty(t, r.Project.Servers())
+}
+
+func TestABrokenProviderStatusHoldsTheDeletionAndSaysHowToGoOn(t *testing.T) {
+	r := newRig(t)
+	r.provision("app")
+	setStatus := func(status *runtime.RawExtension) {
+		machine := r.Machine("app")
+		machine.Status.ProviderStatus = status
+		require.NoError(t, r.Client.Status().Update(r.Ctx, machine))
+		r.settle("app")
+	}
+	r.Delete("app")
+	setStatus(&runtime.RawExtension{Raw: []byte(`{"instanceId":7}`)})
+	assert.Contains(t, r.requireState("app", machinev1.PhaseProvisioned, fault.InvalidStatus), "patch machine app")
+	assert.Equal(t, []string{"Created", "InvalidStatus"}, r.Events.Reasons())
+	require.Len(t, r.Project.Servers(), 1)
+
+	setStatus(nil)
+	assert.False(t, r.Exists("app"))
 	assert.Empty(t, r.Project.Servers())
 }

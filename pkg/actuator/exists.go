@@ -8,8 +8,6 @@ import (
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/safety"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
@@ -68,11 +66,21 @@ func (s *scope) findBound(ctx context.Context) (*lookup, error) {
 	if err := s.prover.Prove(ctx, s.machine, found.Entry, found.servers); err != nil {
 		return nil, err
 	}
+	if !s.state.missedAt.IsZero() {
+		s.dropReusedAddresses(found.servers)
+	}
 	if err := s.options.Switches.BreakerOpen(ctx, s.machine.Namespace); err != nil {
+		s.noteMissing()
 		return nil, err
 	}
-	if err := s.lookUpByUUID(ctx, found); err != nil || found.server != nil {
-		return found, err
+	secondLook := s.secondLookDue()
+	if secondLook || s.state.missedAt.IsZero() {
+		if err := s.lookUpByUUID(ctx, found); err != nil || found.server != nil {
+			return found, err
+		}
+	}
+	if !secondLook {
+		return nil, s.awaitSecondLook()
 	}
 
 	token := found.Project
@@ -89,42 +97,4 @@ func (s *scope) findBound(ctx context.Context) (*lookup, error) {
 			id.Named, found.duplicates[0].UUID)
 	}
 	return found, nil
-}
-
-// permitFailing returns nil if the Machine may be failed for the loss of its server.
-func (s *scope) permitFailing(ctx context.Context, found *lookup) error {
-	if sign, err := s.confirmControlPlane(ctx, nil); err != nil {
-		return err
-	} else if sign != "" {
-		return fault.New(fault.ServerMissing,
-			"server %s no longer exists. A control-plane Machine is never failed or replaced", s.identity().Bound())
-	}
-	fleet, err := machines.List(ctx, s.options.Client, s.machine.Namespace)
-	if err != nil {
-		return err
-	}
-	// Read after the Machines, so that no server of theirs is too new to be in it.
-	servers, _, _ := found.Project.Servers.Cached()
-	loss := safety.Loss{Namespace: s.machine.Namespace, Machine: s.machine.UID}
-	for i := range fleet {
-		other := &fleet[i]
-		uuid := machines.ServerUUID(other)
-		if uuid == "" || machines.Deleting(other) || machines.Phase(other) == machinev1.PhaseFailed {
-			continue
-		}
-		loss.Fleet++
-		if source, err := projects.SourceOf(other); err == nil && source == found.Source && servers.Get(uuid) == nil {
-			loss.Missing = append(loss.Missing, other.UID)
-		}
-	}
-	return s.options.Switches.PermitFailing(ctx, loss)
-}
-
-func (s *scope) recordLoss(ctx context.Context) error {
-	loss := fault.New(fault.ServerMissing, "server %s no longer exists, and this provider did not delete it. Delete "+
-		"the Machine to have it replaced", s.identity().Bound())
-	s.showFailure(loss)
-	s.setCondition(conditions.FalseCondition(machines.ServerRunning, loss.Class.Reason(),
-		machinev1.ConditionSeverityError, "The server no longer exists"))
-	return s.save(ctx)
 }

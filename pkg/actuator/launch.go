@@ -3,8 +3,7 @@ package actuator
 import (
 	"context"
 	"maps"
-	"slices"
-	"strings"
+	"net/http/httptrace"
 	"time"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
@@ -20,16 +19,17 @@ const recordTimeout = 30 * time.Second
 
 // launch creates the server. It is the only place that does.
 func (s creation) launch(ctx context.Context, found *lookup) error {
-	if !s.creates.acquire(s.state.key, s.machine.CreationTimestamp.Time) {
-		return fault.New(fault.Queued, "waiting for one of the %d creates in flight to finish",
-			s.options.MaxConcurrentCreates)
-	}
-	request, attempt, server, err := s.send(ctx, found)
-	s.creates.release(err == nil, cloud.Overloaded(err))
-	if attempt == nil {
-		s.options.Placement.Release(s.machine.UID)
+	request, group, err := s.prepare(ctx, found.Project)
+	if err != nil {
+		s.pacer.Release(s.state.key)
 		return err
 	}
+	attempt, server, err := s.send(ctx, found, request, group)
+	if attempt == nil {
+		s.pacer.Release(s.state.key)
+		return err
+	}
+	s.pacer.Done(s.state.key, outcomeOf(err), s.settledAt(attempt).Add(s.durations.LongestRetry))
 
 	// A shutdown must not lose the result.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
@@ -58,27 +58,35 @@ func (s creation) launch(ctx context.Context, found *lookup) error {
 	return s.explainRefusal(ctx, found.Project, request, err)
 }
 
-// send returns the attempt if it was stored, in which case the error is that of the create itself.
-func (s creation) send(
-	ctx context.Context, found *lookup,
-) (cloud.ServerRequest, *providerspec.Attempt, *cloud.Server, error) {
+// prepare takes a slot, and returns the request and the group in which the Machine holds a place. The turn comes
+// first, so that a long queue renders nothing and makes no groups ahead of time.
+func (s creation) prepare(ctx context.Context, project *cloud.Project) (cloud.ServerRequest, string, error) {
 	request := s.serverRequest()
-	userData, err := s.options.Secrets.RenderUserData(ctx, s.options.Renderer, s.machine, s.spec.Spec)
-	if err != nil {
-		return request, nil, nil, err
+	err := s.restoreAttempts(ctx)
+	if err == nil {
+		err = s.takeTurn(groupsOf(s.machine, s.options.Placement.Held(s.machine.UID)))
 	}
-	request.UserData = userData
-	group, err := s.reservePlace(ctx, found.Project)
-	if err != nil {
-		return request, nil, nil, err
+	if err == nil {
+		request.UserData, err = s.options.Secrets.RenderUserData(ctx, s.options.Renderer, s.machine, s.spec.Spec)
 	}
-	if group != "" && !slices.Contains(request.ServerGroups, group) {
-		request.ServerGroups = append(request.ServerGroups, group)
+	if err != nil {
+		return request, "", err
+	}
+	group, err := s.reservePlace(ctx, project)
+	if err != nil {
+		return request, "", err
 	}
 	if ctx.Err() != nil {
-		return request, nil, nil, fault.New(fault.Queued, "the provider is shutting down")
+		return request, "", fault.New(fault.Queued, "the provider is shutting down")
 	}
+	request.ServerGroups = groupsOf(s.machine, group)
+	return request, group, s.takeTurn(request.ServerGroups)
+}
 
+// send returns the attempt if it was stored, in which case the error is that of the create itself.
+func (s creation) send(
+	ctx context.Context, found *lookup, request cloud.ServerRequest, group string,
+) (*providerspec.Attempt, *cloud.Server, error) {
 	// The deadline starts before the attempt does, so that no create can be sent once its window has ended.
 	// A shutdown does not cancel it: a create that is cut off costs a whole settle window.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.options.CreateTimeout)
@@ -87,20 +95,22 @@ func (s creation) send(
 	s.providerStatus.Attempt, s.providerStatus.TokenSecret = attempt, found.Source.Secret
 	s.providerStatus.Timeline.CreateRequested = &attempt.StartedAt
 	s.providerStatus.AppliedTags = withKeys(s.providerStatus.AppliedTags, s.specTags())
-	if err := s.save(ctx); err != nil {
-		return request, nil, nil, err
+	if machines.BlockedBy(s.machine, fault.Queued) {
+		s.markReconciled()
 	}
+	if err := s.save(ctx); err != nil {
+		return nil, nil, err
+	}
+	key := s.state.key
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { s.pacer.Sent(key) }})
 	server, err := found.Project.CreateServer(ctx, request)
-	return request, attempt, server, err
+	return attempt, server, err
 }
 
 func (s creation) reservePlace(ctx context.Context, project *cloud.Project) (string, error) {
 	spec := s.spec.Spec
 	if spec.AntiAffinityKey == "" {
 		return "", nil
-	}
-	if err := s.restorePlaces(ctx); err != nil {
-		return "", err
 	}
 	group, created, err := s.options.Placement.Reserve(ctx, project, placement.Request{
 		Machine: s.machine.UID, Key: spec.AntiAffinityKey, Zone: spec.Zone, Cluster: machines.ClusterID(s.machine),
@@ -152,9 +162,6 @@ func (s creation) serverRequest() cloud.ServerRequest {
 	}
 	maps.Copy(request.Tags, s.identity().Tags())
 	request.Tags[machines.UIDTag] = string(s.machine.UID)
-	for _, group := range spec.ServerGroups {
-		request.ServerGroups = append(request.ServerGroups, strings.ToLower(group))
-	}
 	for _, nic := range spec.Interfaces {
 		request.Interfaces = append(request.Interfaces, interfaceRequest(nic))
 	}

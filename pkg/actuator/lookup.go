@@ -19,6 +19,8 @@ import (
 type lookup struct {
 	projects.Entry
 	servers cloud.Snapshot
+	// askedAt is a moment before the list began.
+	askedAt time.Time
 	// server is the Machine's server, or nil if none was found.
 	server *cloud.Server
 	// duplicates are further servers that are provably the Machine's, oldest first.
@@ -40,7 +42,7 @@ func (s *scope) lookUp(ctx context.Context, moment time.Time) (*lookup, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := &lookup{Entry: entry}
+	found := &lookup{Entry: entry, askedAt: moment}
 	if moment.IsZero() {
 		found.servers, err = entry.Project.Servers.Current(ctx)
 	} else {
@@ -70,7 +72,7 @@ func (s *scope) take(found *lookup, server *cloud.Server) error {
 	if id := s.identity(); !id.Owns(server) {
 		return notOurs(id, server)
 	}
-	found.server, s.hasServer = server, true
+	found.server, s.hasServer, s.state.missedAt = server, true, time.Time{}
 	found.duplicates = slices.DeleteFunc(found.duplicates, func(other *cloud.Server) bool {
 		return other.UUID == server.UUID
 	})

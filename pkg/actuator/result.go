@@ -17,18 +17,18 @@ import (
 func (s *scope) finish(ctx context.Context, result error) error {
 	class := fault.ClassOf(result)
 	s.states.edit(func() { s.state.blocked = result != nil && !class.Routine() })
+	defer s.updateQueue(result)
 	switch {
 	case result == nil:
 		s.markReconciled()
 	case class == fault.Conflict, ctx.Err() != nil:
 		return result
-	case class == fault.Queued && (s.age() < s.durations.QueuedQuietly || machines.Blocked(s.machine) != nil):
-		// Every Machine of a burst queues. Nor must that hide the fault which the Machine is about to retry.
+	case class == fault.Queued && s.queuesQuietly():
 	default:
 		s.showFailure(fault.Of(result))
 	}
 	// A Machine is not failed before its cause is on record.
-	if err := s.save(ctx); err != nil && (result == nil || class.Terminal()) {
+	if err := s.save(ctx); err != nil && (result == nil || fault.Of(result).Terminal()) {
 		return err
 	}
 	return result
@@ -37,7 +37,8 @@ func (s *scope) finish(ctx context.Context, result error) error {
 func (s *scope) markReconciled() { s.setCondition(conditions.TrueCondition(machines.CloudReconciled)) }
 
 func (s *scope) showFailure(failure *fault.Error) {
-	if s.setCondition(status.Failing(s.machine, machines.CloudReconciled, failure)) && !failure.Class.Routine() {
+	failing := status.Failing(s.machine, machines.CloudReconciled, failure, s.durations.CauseHold)
+	if s.setCondition(failing) && !failure.Class.Routine() {
 		s.queueEvent(events.Failure(failure))
 	}
 }
@@ -51,16 +52,20 @@ func (s *scope) saveFailure(ctx context.Context, failure *fault.Error) error {
 	return nil
 }
 
-// ExplainRejection shows on a Machine why upstream will not pass it to the actuator, if that is so.
-// Upstream itself leaves such a Machine without a condition, so nothing would count it as stuck.
+// ExplainRejection shows on a Machine what upstream will not pass to the actuator: that the Machine lacks
+// something, which upstream leaves without a condition, or what became of its server after it failed.
 func (a *Actuator) ExplainRejection(ctx context.Context, machine *machinev1.Machine) error {
 	lacking := upstream.Lacks(machine)
-	if lacking == "" {
+	failed := machines.Phase(machine) == machinev1.PhaseFailed && !machines.Deleting(machine)
+	if lacking == "" && !failed {
 		return nil
 	}
-	s, err := a.newScope(machine.DeepCopy())
-	if err != nil {
-		return err
+	s, err := a.newScope(ctx, machine.DeepCopy())
+	switch {
+	case err != nil:
+		return nil //nolint:nilerr // The Machine shows it.
+	case lacking == "":
+		return s.reviewFailed(ctx)
 	}
 	return s.saveFailure(ctx, fault.New(fault.InvalidSpec,
 		"%s is missing or empty. Until it is set, the Machine is neither created, updated nor deleted", lacking))

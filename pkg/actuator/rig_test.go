@@ -2,6 +2,7 @@ package actuator_test
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -134,6 +135,20 @@ func (r *rig) later(name string) {
 	r.T.Helper()
 	r.Outwait()
 	r.settle(name)
+}
+
+// lookTwice settles the Machine twice, far enough apart to prove its server absent.
+func (r *rig) lookTwice(name string) {
+	r.T.Helper()
+	r.later(name)
+	r.later(name)
+}
+
+// forget makes the cloud deny every server until the returned function is called.
+func (r *rig) forget() (remember func()) {
+	r.Cloud.Inject(cloudsim.Fault{Route: "GET /v1/servers", Body: "[]"})
+	r.Cloud.Inject(cloudsim.Fault{Route: "GET /v1/servers/{uuid}", Status: http.StatusNotFound})
+	return r.Cloud.ClearFaults
 }
 
 // requireState checks the phase and the class that blocks the Machine, and returns the message.

@@ -41,10 +41,23 @@ type scope struct {
 	hasServer bool
 }
 
-func (a *Actuator) newScope(machine *machinev1.Machine) (*scope, error) {
+// newScope fails for a providerStatus that cannot be read, and shows that on the Machine. Without the record of
+// its server, its open create and its role, nothing is safe to do.
+func (a *Actuator) newScope(ctx context.Context, machine *machinev1.Machine) (*scope, error) {
 	s := &scope{Actuator: a, machine: machine}
 	s.state, s.changeSeen = a.states.of(machine)
-	return s, s.load()
+	unreadable := s.load()
+	if unreadable == nil {
+		return s, nil
+	}
+	failure := fault.New(fault.InvalidStatus, "%v. Until it is corrected or removed, the Machine is neither created, "+
+		"updated nor deleted. To remove it: oc -n %s patch machine %s --subresource=status --type=merge "+
+		`-p '{"status":{"providerStatus":null}}'`, unreadable, machine.Namespace, machine.Name)
+	s.showFailure(failure)
+	if len(s.queued) > 0 && status.Save(ctx, a.options.Client, s.stored, machine) == nil {
+		s.events.Emit(ctx, machine, s.queued...)
+	}
+	return nil, failure
 }
 
 // load takes the Machine as it is in memory for what is stored.

@@ -29,7 +29,9 @@ type machineState struct {
 	serverChanges int
 
 	// Used only by the one worker that has the Machine.
-	lastLookup   time.Time
+	lastLookup time.Time
+	// missedAt is when a lookup first lacked the server that the Machine has or may have.
+	missedAt     time.Time
 	deleteSentAt time.Time
 	lingering    string
 	duplicates   string
@@ -38,6 +40,8 @@ type machineState struct {
 type machineStates struct {
 	mu    sync.Mutex
 	byUID map[types.UID]*machineState
+	// clusters holds the cluster ID of every Machine so far.
+	clusters sets.Set[string]
 }
 
 // of returns the Machine's state, and when this process first saw it or its deletion.
@@ -50,6 +54,7 @@ func (m *machineStates) of(machine *machinev1.Machine) (*machineState, time.Time
 		known = &machineState{key: client.ObjectKeyFromObject(machine), firstSeen: now, changeSeen: now}
 		m.byUID[machine.UID] = known
 	}
+	m.clusters.Insert(machines.ClusterID(machine))
 	if machines.Deleting(machine) && !known.deleting {
 		known.deleting, known.changeSeen = true, time.Now()
 	}
@@ -63,13 +68,18 @@ func (m *machineStates) edit(change func()) {
 }
 
 // Notice tells the actuator of a Machine as early as possible, so that a burst shares its reads.
-func (a *Actuator) Notice(machine *machinev1.Machine) { a.states.of(machine) }
+func (a *Actuator) Notice(machine *machinev1.Machine) {
+	a.states.of(machine)
+	if machines.Deleting(machine) {
+		a.pacer.Leave(client.ObjectKeyFromObject(machine))
+	}
+}
 
 // Forget drops what the actuator holds for a Machine that is gone.
 func (a *Actuator) Forget(machine *machinev1.Machine) {
 	a.states.edit(func() { delete(a.states.byUID, machine.UID) })
 	a.options.Placement.Release(machine.UID)
-	a.creates.leave(client.ObjectKeyFromObject(machine))
+	a.pacer.Leave(client.ObjectKeyFromObject(machine))
 	a.backoff.Forget(client.ObjectKeyFromObject(machine))
 }
 
@@ -81,6 +91,13 @@ func (a *Actuator) wakeWhere(matches func(*machineState) bool) {
 			a.options.Wake(known.key, 0)
 		}
 	}
+}
+
+// Watches reports whether the server is tagged for a Machine of this cluster. Other clusters may share the project.
+func (a *Actuator) Watches(server *cloud.Server) bool {
+	a.states.mu.Lock()
+	defer a.states.mu.Unlock()
+	return server.Tags[machines.NameTag] != "" && a.states.clusters.Has(server.Tags[machines.ClusterTag])
 }
 
 // ServersChanged wakes the Machines that the servers belong to, or are tagged for.

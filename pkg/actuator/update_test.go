@@ -1,13 +1,16 @@
 package actuator_test
 
 import (
+	"net/http"
 	"testing"
+	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/testbed"
@@ -73,31 +76,6 @@ func TestAFaultNeverFailsAHealthyMachine(t *testing.T) {
 	}
 }
 
-func TestAServerDeletedByHandFailsItsMachineAndIsNotReplaced(t *testing.T) {
-	r := newRig(t)
-	r.Project.DeleteServer(r.provision("app").UUID)
-	r.later("app")
-	r.later("app")
-	r.requireState("app", machinev1.PhaseFailed, fault.ServerMissing)
-	assert.Empty(t, r.Project.Servers())
-}
-
-func TestServersThatVanishTogetherTripTheBreaker(t *testing.T) {
-	r := newRig(t)
-	names := []string{"a", "b", "c"}
-	for _, name := range names {
-		r.provision(name)
-	}
-	for _, server := range r.Project.Servers() {
-		r.Project.DeleteServer(server.UUID)
-	}
-	for _, name := range names {
-		r.later(name)
-		r.later(name)
-		r.requireState(name, machinev1.PhaseProvisioned, fault.Breaker)
-	}
-}
-
 func TestOnlyTagsThatCameFromTheSpecAreRemoved(t *testing.T) {
 	r := newRig(t)
 	tags := func(tags map[string]string) testbed.Edit {
@@ -159,4 +137,26 @@ func TestTheControlPlaneIsMirroredAndNeverChangedOrFailed(t *testing.T) {
 	r.later("etcd-0")
 	r.requireState("etcd-0", machinev1.PhaseRunning, fault.ControlPlane)
 	assert.Empty(t, r.Cloud.Writes())
+}
+
+func TestTheCauseOfAnOutageFollowsButNotWithEveryTry(t *testing.T) {
+	r := newRig(t)
+	r.provision("app")
+	mend := r.Cloud.Inject(cloudsim.Fault{Drop: true})
+	r.later("app")
+	mend()
+	r.Cloud.Inject(cloudsim.HTMLPage(http.StatusBadGateway))
+	r.later("app")
+	cause := func() string { return r.requireState("app", machinev1.PhaseProvisioned, fault.CloudUnavailable) }
+	require.Contains(t, cause(), "the connection broke")
+
+	// Upstream stamps conditions with the real time.
+	machine := r.Machine("app")
+	for i := range machine.Status.Conditions {
+		machine.Status.Conditions[i].LastTransitionTime = metav1.NewTime(time.Now().Add(-20 * time.Second))
+	}
+	require.NoError(t, r.Client.Status().Update(r.Ctx, machine))
+	r.settle("app")
+	assert.Contains(t, cause(), "a proxy may be in the way")
+	assert.Equal(t, []string{"Created", "CloudUnavailable", "CloudUnavailable"}, r.Events.Reasons())
 }

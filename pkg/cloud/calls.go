@@ -41,16 +41,23 @@ func (p *Project) GetServer(ctx context.Context, uuid string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Servers.learn(uuid, server)
+	// Lists lag behind our own deletes. Any other 404 must not hide a server that a list still shows.
+	if _, deleted := p.deleted.Get(uuid); server != nil || deleted {
+		p.Servers.learn(uuid, server)
+	}
 	return server, nil
 }
 
 // DeleteServer asks for a server's removal, which may take a while. One that is gone is no error.
 func (p *Project) DeleteServer(ctx context.Context, server *Server) error {
-	return ignoreNotFound(p.do(ctx, call{
+	err := ignoreNotFound(p.do(ctx, call{
 		method: http.MethodDelete, path: serverPath, ids: []string{server.UUID},
 		summary: fmt.Sprintf("delete server %s (%s)", server.Name, server.UUID),
 	}))
+	if err == nil {
+		p.deleted.Add(server.UUID, nil)
+	}
+	return err
 }
 
 // SetServerTags replaces all tags of a server. Merge them from a fresh read.

@@ -23,7 +23,7 @@ func newCatalogue[T resource](options Options, list func(context.Context) ([]*T,
 // stockCatalogue is of something that the cloud always offers. An empty list of it is a failure, and is not kept.
 func stockCatalogue[T resource](p *Project, path, plural string) *Catalogue[T] {
 	return newCatalogue(p.options, func(ctx context.Context) ([]*T, error) {
-		items, err := list[T](ctx, p, path)
+		items, err := list(ctx, p, decodeEntry[T], path)
 		if err == nil && len(items) == 0 {
 			err = fault.New(fault.CloudUnavailable, "the cloud lists no %s at all", plural)
 		}
@@ -37,7 +37,7 @@ func catalogueAt[T resource](p *Project, path string, ids ...string) *Catalogue[
 	known, ok := p.catalogues.Load(key)
 	if !ok {
 		known, _ = p.catalogues.LoadOrStore(key, newCatalogue(p.options, func(ctx context.Context) ([]*T, error) {
-			return list[T](ctx, p, path, ids...)
+			return list(ctx, p, decodeEntry[T], path, ids...)
 		}))
 	}
 	return known.(*Catalogue[T])

@@ -9,7 +9,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptrace"
@@ -105,7 +104,7 @@ func (p *Project) do(ctx context.Context, c call) error {
 	if err := p.admit(ctx, c); err != nil {
 		return notSent(err)
 	}
-	delayed, err := p.rateLimit.spend(ctx)
+	delayed, err := p.rateLimit.spend(ctx, c.method)
 	if err != nil {
 		return notSent(err)
 	}
@@ -116,7 +115,7 @@ func (p *Project) do(ctx context.Context, c call) error {
 		outcome = failure.Outcome
 	}
 	p.options.Observe(Request{Route: c.route(), Status: status, Outcome: outcome, Duration: time.Since(started), Delayed: delayed})
-	p.rateLimit.learn(failure)
+	p.rateLimit.learn(c.method, failure)
 	p.learnAccess(c.method, failure)
 	if failure != nil {
 		return failure
@@ -138,7 +137,10 @@ func (p *Project) admit(ctx context.Context, c call) error {
 }
 
 func (p *Project) exchange(ctx context.Context, c call) (int, *Error) {
-	client, timeout := p.http, p.options.CallTimeout
+	client, timeout := p.http, p.options.WriteTimeout
+	if c.method == http.MethodGet {
+		timeout = p.options.CallTimeout
+	}
 	if c.irreversible {
 		// A pooled connection may be dead, which would look like a lost answer and cost a settle window.
 		client, timeout = p.singleUseHTTP, p.options.CreateTimeout
@@ -176,7 +178,11 @@ func (p *Project) exchange(ctx context.Context, c call) (int, *Error) {
 	case ctx.Err() != nil:
 		return response.StatusCode, transportError(ctx, c.route(), err, true)
 	default:
-		return response.StatusCode, malformedError(c.route(), response.StatusCode)
+		failure := malformedError(c.route(), response.StatusCode)
+		if fault.Is(err, fault.CloudUnavailable) {
+			failure.classified.Message = c.route() + ": " + err.Error()
+		}
+		return response.StatusCode, failure
 	}
 }
 
@@ -198,61 +204,4 @@ func (p *Project) newRequest(ctx context.Context, c call) (*http.Request, error)
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", p.options.UserAgent)
 	return request, nil
-}
-
-var errMalformed = errors.New("malformed answer")
-
-func decodeOne[T resource](decoder *json.Decoder) (*T, error) {
-	item := new(T)
-	if err := decoder.Decode(item); err != nil {
-		return nil, err
-	}
-	if (*item).id() == "" {
-		return nil, errMalformed
-	}
-	return item, nil
-}
-
-// fetch makes a call that answers with one resource.
-func fetch[T resource](ctx context.Context, p *Project, c call) (item *T, err error) {
-	c.decode = func(decoder *json.Decoder) (err error) {
-		item, err = decodeOne[T](decoder)
-		if err == nil && c.method == http.MethodGet && !strings.EqualFold((*item).id(), c.ids[len(c.ids)-1]) {
-			return errMalformed
-		}
-		return err
-	}
-	if err := p.do(ctx, c); err != nil {
-		return nil, err
-	}
-	return item, nil
-}
-
-// list reads a collection. Only a complete array counts: anything else must never pass for an empty list.
-func list[T resource](ctx context.Context, p *Project, path string, ids ...string) ([]*T, error) {
-	var items []*T
-	err := p.do(ctx, call{method: http.MethodGet, path: path, ids: ids, decode: func(decoder *json.Decoder) error {
-		if err := expect(decoder, '['); err != nil {
-			return err
-		}
-		for decoder.More() {
-			item, err := decodeOne[T](decoder)
-			if err != nil {
-				return err
-			}
-			items = append(items, item)
-		}
-		return expect(decoder, ']')
-	}})
-	if err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-func expect(decoder *json.Decoder, delimiter json.Delim) error {
-	if token, err := decoder.Token(); err != nil || token != delimiter {
-		return fmt.Errorf("%w: no %v", errMalformed, delimiter)
-	}
-	return nil
 }

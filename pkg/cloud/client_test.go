@@ -245,3 +245,11 @@ func TestAnUnusableTokenIsRefusedWithoutBeingQuoted(t *testing.T) {
 		assert.NotContains(t, fmt.Sprint(err), secret)
 	}
 }
+
+func TestReadsAndWritesHaveTheirOwnDeadlines(t *testing.T) {
+	w := newWorld(t, func(o *cloud.Options) { o.CallTimeout, o.WriteTimeout = time.Nanosecond, time.Minute })
+	server := &cloud.Server{UUID: w.seed.AddServer(cloudsim.ServerSeed{Name: "app"}).UUID}
+	_, err := w.project.GetServer(t.Context(), server.UUID)
+	require.ErrorContains(t, err, "no answer came in time")
+	require.NoError(t, w.project.DeleteServer(t.Context(), server))
+}

@@ -20,7 +20,7 @@ func (i ImageImport) InProgress() bool { return !i.Failed() && i.Status != "succ
 // listImports makes the next list of images a later one. An import that ends between two lists would
 // otherwise be in neither.
 func (p *Project) listImports(ctx context.Context) ([]*ImageImport, error) {
-	imports, err := list[ImageImport](ctx, p, "/v1/custom-images/import")
+	imports, err := list(ctx, p, decodeEntry[ImageImport], "/v1/custom-images/import")
 	if err == nil {
 		p.CustomImages.Invalidate()
 	}

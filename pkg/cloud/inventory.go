@@ -2,7 +2,9 @@ package cloud
 
 import (
 	"context"
+	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,7 +23,8 @@ type Inventory struct {
 
 	activity  sync.Mutex
 	changedAt time.Time
-	unusable  bool
+	// outage is why the list is unusable, or empty.
+	outage string
 }
 
 func newInventory(options Options, list func(context.Context) ([]*Server, error)) *Inventory {
@@ -124,7 +127,7 @@ func (i *Inventory) notify(before, after map[string]*Server) {
 	for uuid, server := range after {
 		if old := before[uuid]; old == nil {
 			changed = append(changed, server)
-		} else if !reflect.DeepEqual(old, server) {
+		} else if old != server && !reflect.DeepEqual(old, server) {
 			changed = append(changed, old, server)
 		}
 	}
@@ -133,20 +136,26 @@ func (i *Inventory) notify(before, after map[string]*Server) {
 			changed = append(changed, old)
 		}
 	}
-	if len(changed) > 0 {
+	if slices.ContainsFunc(changed, i.options.Watches) {
 		i.noteChange()
-		// Whoever asked for the first list gets it as the answer, and needs no waking.
-		if before != nil {
-			i.options.ServersChanged(changed)
-		}
 	}
+	// Whoever asked for the first list gets it as the answer, and needs no waking.
+	if len(changed) > 0 && before != nil {
+		i.options.ServersChanged(changed)
+	}
+	i.notifyHealth()
+}
 
-	_, _, usable := i.Cached()
+func (i *Inventory) notifyHealth() {
+	outage := ""
+	if _, _, usable := i.Cached(); !usable {
+		outage = fmt.Sprint(i.Failure())
+	}
 	i.activity.Lock()
-	flipped := i.unusable == usable
-	i.unusable = !usable
+	changed := i.outage != outage
+	i.outage = outage
 	i.activity.Unlock()
-	if flipped {
+	if changed {
 		i.options.HealthChanged()
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"k8s.io/utils/clock"
+	"k8s.io/utils/lru"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
@@ -25,8 +26,9 @@ type Options struct {
 	UserAgent string
 	Clock     clock.Clock
 
-	// CallTimeout bounds every call but a server's create, which CreateTimeout bounds.
-	CallTimeout, CreateTimeout time.Duration
+	// CallTimeout bounds a read, CreateTimeout a server's create, and WriteTimeout any other change. Without a
+	// WriteTimeout, a CallTimeout that is set bounds those too.
+	CallTimeout, WriteTimeout, CreateTimeout time.Duration
 	// InventoryInterval is the pause between server lists while nothing changes.
 	InventoryInterval time.Duration
 	// ListSpacing is the average pause between server lists that callers ask for.
@@ -35,7 +37,8 @@ type Options struct {
 	RetryInterval  time.Duration
 	CallsPerSecond float64
 
-	// Watches picks the servers for whose changes the inventory polls faster.
+	// Watches picks the servers that may be ours. Only their changes make the inventory poll faster, and only
+	// one of them that cannot be read fails a list.
 	Watches func(*Server) bool
 	// AllowWrite is asked before every change. Its error stops the call.
 	AllowWrite func(context.Context, Write) error
@@ -43,7 +46,7 @@ type Options struct {
 	Observe func(Request)
 	// ServersChanged is told what a new list changed: both versions of each server that differs.
 	ServersChanged func([]*Server)
-	// HealthChanged is called when the server list stops being usable, and when it is again.
+	// HealthChanged is called when the server list stops being usable, fails in a new way, or is usable again.
 	HealthChanged func()
 }
 
@@ -52,6 +55,7 @@ func (o Options) withDefaults() (Options, error) {
 	o.URL, err = baseURL(o.URL)
 	o.UserAgent = cmp.Or(o.UserAgent, "machine-api-provider-cloudscale")
 	o.CreateTimeout = cmp.Or(o.CreateTimeout, 3*time.Minute)
+	o.WriteTimeout = cmp.Or(o.WriteTimeout, o.CallTimeout, min(2*time.Minute, o.CreateTimeout))
 	o.CallTimeout = cmp.Or(o.CallTimeout, min(30*time.Second, o.CreateTimeout))
 	o.InventoryInterval = cmp.Or(o.InventoryInterval, 30*time.Second)
 	o.ListSpacing = cmp.Or(o.ListSpacing, min(time.Second, o.InventoryInterval/4))
@@ -95,6 +99,8 @@ type Project struct {
 	rateLimit           *rateLimit
 	// catalogues holds the Catalogues of catalogueAt by their paths.
 	catalogues sync.Map
+	// deleted holds the UUIDs of the servers that were last deleted through this token.
+	deleted *lru.Cache
 
 	readsRefused, writesRefused atomic.Bool
 }
@@ -113,8 +119,11 @@ func NewProject(token string, options Options) (*Project, error) {
 	p := &Project{
 		options: options, token: token, fingerprint: hex.EncodeToString(digest[:6]),
 		http: newHTTPClient(true), singleUseHTTP: newHTTPClient(false), rateLimit: newRateLimit(options),
+		deleted: lru.New(1024),
 	}
-	p.Servers = newInventory(options, func(ctx context.Context) ([]*Server, error) { return list[Server](ctx, p, "/v1/servers") })
+	p.Servers = newInventory(options, func(ctx context.Context) ([]*Server, error) {
+		return list(ctx, p, p.decodeServer, "/v1/servers")
+	})
 	p.Flavors = stockCatalogue[Flavor](p, "/v1/flavors", "flavors")
 	p.Images = stockCatalogue[Image](p, "/v1/images", "stock images")
 	p.CustomImages = catalogueAt[CustomImage](p, "/v1/custom-images")
@@ -128,8 +137,8 @@ func NewProject(token string, options Options) (*Project, error) {
 // Fingerprint identifies the token without revealing it. It is stored on Machines, so it never changes.
 func (p *Project) Fingerprint() string { return p.fingerprint }
 
-// Paused returns an error while the token sits out a pause that the API asked for.
-func (p *Project) Paused() error { return p.rateLimit.paused() }
+// Paused returns an error while the token sits out a pause that the API asked for, if only of creates.
+func (p *Project) Paused() error { return p.rateLimit.paused(http.MethodPost) }
 
 // Access is what the API's latest answers say about a token.
 type Access struct {

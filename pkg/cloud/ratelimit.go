@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"context"
+	"net/http"
 	"sync"
 	"time"
 
@@ -27,16 +28,21 @@ type rateLimit struct {
 	ceiling rate.Limit
 	limiter *rate.Limiter
 
-	mu          sync.Mutex
-	pauses      *backoff.ExponentialBackOff
-	pausedUntil time.Time
-	pausedBy    *Error
+	mu sync.Mutex
+	// A refused create pauses only creates: the cloud may ration those alone, and deletions must go on.
+	all, creates pause
+}
+
+// pause is what a kind of call sits out after a refusal.
+type pause struct {
+	lengths *backoff.ExponentialBackOff
+	until   time.Time
+	cause   *Error
 }
 
 func newRateLimit(options Options) *rateLimit {
-	b := &rateLimit{
-		clock: options.Clock, ceiling: rate.Limit(options.CallsPerSecond), pauses: NewBackoff(options.RetryInterval),
-	}
+	b := &rateLimit{clock: options.Clock, ceiling: rate.Limit(options.CallsPerSecond)}
+	b.all.lengths, b.creates.lengths = NewBackoff(options.RetryInterval), NewBackoff(options.RetryInterval)
 	b.limiter = rate.NewLimiter(b.ceiling, burstAt(b.ceiling))
 	return b
 }
@@ -52,22 +58,26 @@ func NewBackoff(longest time.Duration) *backoff.ExponentialBackOff {
 
 func burstAt(limit rate.Limit) int { return max(1, int(2*limit)) }
 
-// paused returns the refusal that the token is still sitting out, if any.
-func (b *rateLimit) paused() error {
+// paused returns the refusal that calls of this method are still sitting out, if any.
+func (b *rateLimit) paused(method string) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	left := b.pausedUntil.Sub(b.clock.Now())
+	longest := b.all
+	if method == http.MethodPost && b.creates.until.After(longest.until) {
+		longest = b.creates
+	}
+	left := longest.until.Sub(b.clock.Now())
 	if left <= 0 {
 		return nil
 	}
-	refusal := fault.Of(b.pausedBy).After(left)
+	refusal := fault.Of(longest.cause).After(left)
 	refusal.Repeated = true
 	return refusal
 }
 
 // spend takes one call from the allowance and returns how long that took.
-func (b *rateLimit) spend(ctx context.Context) (time.Duration, error) {
-	if err := b.paused(); err != nil {
+func (b *rateLimit) spend(ctx context.Context, method string) (time.Duration, error) {
+	if err := b.paused(method); err != nil {
 		return 0, err
 	}
 	started := time.Now()
@@ -76,28 +86,31 @@ func (b *rateLimit) spend(ctx context.Context) (time.Duration, error) {
 	if b.limiter.Wait(ctx) != nil {
 		return 0, fault.New(fault.Throttled, "the token's request allowance is used up")
 	}
-	return time.Since(started), b.paused()
+	return time.Since(started), b.paused(method)
 }
 
-func (b *rateLimit) learn(failure *Error) {
+func (b *rateLimit) learn(method string, failure *Error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	now := b.clock.Now()
+	now, p := b.clock.Now(), &b.all
+	if method == http.MethodPost {
+		p = &b.creates
+	}
 	switch {
 	case failure == nil:
-		b.pauses.Reset()
+		p.lengths.Reset()
 		b.setRate(b.limiter.Limit() + rateGrowth)
 	case failure.overloaded():
 		until := now.Add(failure.classified.RetryAfter)
 		// Calls in flight are refused together, and count as one refusal.
-		if !now.Before(b.pausedUntil) {
-			until = now.Add(max(failure.classified.RetryAfter, b.pauses.NextBackOff()))
-			if failure.Outcome == OutcomeThrottled {
+		if !now.Before(p.until) {
+			until = now.Add(max(failure.classified.RetryAfter, p.lengths.NextBackOff()))
+			if failure.Outcome == OutcomeThrottled && p == &b.all {
 				b.setRate(b.limiter.Limit() / 2)
 			}
 		}
-		if until.After(b.pausedUntil) {
-			b.pausedUntil, b.pausedBy = until, failure
+		if until.After(p.until) {
+			p.until, p.cause = until, failure
 		}
 	}
 }

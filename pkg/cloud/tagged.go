@@ -20,7 +20,7 @@ func (t Tagged) id() string { return t.UUID }
 // ListTagged reads a collection, such as "servers". It is the API's own list, whereas an Inventory or a
 // Catalogue adds what our calls have learnt.
 func (p *Project) ListTagged(ctx context.Context, collection string) ([]*Tagged, error) {
-	return list[Tagged](ctx, p, "/v1/"+collection)
+	return list(ctx, p, decodeEntry[Tagged], "/v1/"+collection)
 }
 
 // CreateNetwork creates a private network with one subnet.

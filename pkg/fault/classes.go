@@ -35,6 +35,7 @@ const (
 	Waiting           Class = "waiting"
 	VolumesAttached   Class = "volumes_attached"
 	LoadBalancer      Class = "load_balancer"
+	InvalidStatus     Class = "invalid_status"
 )
 
 // Retry says when work that failed is tried again.
@@ -61,7 +62,7 @@ const (
 	Stable Wording = iota
 	// QuotesIDs is text from another system, which may hold a request ID or a time.
 	QuotesIDs
-	// Unstable text depends on which call happened to fail, and how.
+	// Unstable text starts with whichever call happened to fail, and its cause may change with every try.
 	Unstable
 )
 
@@ -109,6 +110,7 @@ var policies = []policy{
 	{class: Waiting, severity: routine},
 	{class: VolumesAttached, severity: routine},
 	{class: LoadBalancer},
+	{class: InvalidStatus, retry: RetryOnChange},
 }
 
 var policyOf, classOfReason = func() (map[Class]policy, map[string]Class) {

@@ -19,6 +19,8 @@ type Error struct {
 	RetryAfter time.Duration
 	// Repeated marks an earlier failure that is reported again without a new try.
 	Repeated bool
+	// Final fails a Machine without a server although the class would have it wait.
+	Final bool
 }
 
 // New returns an error of the class.
@@ -27,6 +29,9 @@ func New(class Class, format string, args ...any) *Error {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// Terminal reports whether a Machine without a server is failed for this error.
+func (e *Error) Terminal() bool { return e.Final || e.Class.Terminal() }
 
 // After sets RetryAfter.
 func (e *Error) After(pause time.Duration) *Error {

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
 var machineFamily = Family{Gate: "MachineMetrics", Summary: "Machines and MachineSets, and what holds them up."}
@@ -26,11 +27,18 @@ var (
 	})
 	oldestStep = define(Definition{
 		Name: "oldest_step_timestamp_seconds", Type: Gauge, Family: machineFamily, Stability: Beta, Labels: perSet("step"),
-		Help: "When the Machine that has been longest in a step entered it, among those that no known fault holds up. Besides those of step_duration_seconds, the step can be no_phase or finalizer.",
+		Help: "When the Machine that has been longest in a step entered it, among those " +
+			"that no known fault holds up. " +
+			"For a queued Machine, when it last reported a new place. " +
+			"Besides those of step_duration_seconds, the step can be no_phase or finalizer.",
 	})
 	serversNotRunning = define(Definition{
 		Name: "servers_not_running", Type: Gauge, Family: machineFamily, Stability: Beta, Labels: perSet("state"),
 		Help: "Machines whose server exists and is neither running nor starting for the first time. Absent when there are none.",
+	})
+	failedWithServer = define(Definition{
+		Name: "failed_machines_with_server", Type: Gauge, Family: machineFamily, Stability: Beta, Labels: perSet(),
+		Help: "Failed Machines whose server appeared or came back afterwards. Absent when there are none.",
 	})
 	invalidSpecs = define(Definition{
 		Name: "machines_with_invalid_spec", Type: Gauge, Family: machineFamily, Stability: Beta, Labels: perSet(),
@@ -65,6 +73,10 @@ func measureMachines(s *scrape) {
 			s.add(invalidSpecs, 1, set.namespace, set.name)
 		}
 
+		if failed && !deleting && machines.FailedWithServer(machine) {
+			s.add(failedWithServer, 1, set.namespace, set.name)
+		}
+
 		explained := false
 		if blocked := machines.Blocked(machine); blocked != nil {
 			s.add(blockedMachines, 1, set.namespace, set.name, cmp.Or(string(blocked.Class), "unknown"))
@@ -93,6 +105,10 @@ func measureOpenStep(s *scrape, machine *machinev1.Machine, phase string) {
 		return
 	}
 	if last := steps[len(steps)-1]; last.End.IsZero() {
+		if machines.BlockedBy(machine, fault.Queued) {
+			// A long queue is not stuck while it moves, and its condition changes only when it has.
+			last.Start = conditions.Get(machine, machines.CloudReconciled).LastTransitionTime.Time
+		}
 		s.earliest(oldestStep, last.Start, set.namespace, set.name, string(last.Name))
 	} else if last.Name == machines.CloudDelete {
 		s.earliest(oldestStep, last.End, set.namespace, set.name, string(machines.StepFinalizer))

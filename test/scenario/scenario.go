@@ -106,7 +106,9 @@ func New(t testing.TB, options ...Option) *Scenario {
 	s.settings = settings{
 		namespace: fmt.Sprintf("scenario-%d", s.number),
 		cloud:     cloudsim.Options{BootTime: 100 * time.Millisecond},
-		flags:     []string{"-zap-log-level=10", "-inventory-interval=1s", "-retry-interval=1s"},
+		flags: []string{
+			"-zap-log-level=10", "-inventory-interval=1s", "-retry-interval=1s", "-server-group-gap=50ms",
+		},
 	}
 	for _, option := range options {
 		option(&s.settings)

@@ -105,7 +105,7 @@ func (p *scope) conditionFor(result error) *machinev1.Condition {
 		// Members go on serving while the cloud cannot be asked about them, and that has its own alert.
 		return conditions.TrueCondition(machines.PoolsJoined)
 	case result != nil:
-		failing := status.Failing(p.machine, machines.PoolsJoined, fault.Of(result))
+		failing := status.Failing(p.machine, machines.PoolsJoined, fault.Of(result), p.durations.CauseHold)
 		if class.Terminal() {
 			failing.Severity = warning // No Machine is failed over its pools.
 		}

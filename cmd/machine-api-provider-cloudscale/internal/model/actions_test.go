@@ -37,6 +37,7 @@ func (w *world) actions() map[string]func(*rapid.T) {
 		{"API fault", 3, w.injectFault}, {"quota", 1, w.setQuota}, {"mend", 2, w.mendTheCloud},
 		{"stale cache", 1, w.toggleStaleCache}, {"crash", 2, func() { w.crash(w.pick(anyMachine)) }}, {"second leader", 1, func() { w.overlapLeaders(w.pick(anyMachine)) }},
 		{"troubled create", 4, w.troubledCreate},
+		{"serial burst", 1, w.serialBurst}, {"namesake Node", 1, w.namesakeNode}, {"cloud forgets", 1, w.cloudForgets},
 	} {
 		for i := range action.weight {
 			actions[fmt.Sprintf("%s (%d)", action.name, i)] = func(*rapid.T) { action.do() }

@@ -70,6 +70,8 @@ func (w *world) checkConverged() {
 			require.True(w.t, machine == nil || machines.BlockedBy(machine, fault.ControlPlane), "%s: %v", r.name, machine)
 		case r.deleted:
 			require.Nil(w.t, machine, "%s was never released", r.name)
+		case r.nameTaken:
+			require.NotNil(w.t, machines.Blocked(machine), "%s waits without a reason", r.name)
 		case r == w.master && r.serverDeletedByHand:
 			require.True(w.t, machines.BlockedBy(machine, fault.ServerMissing), "%s: %v", r.name, machines.Blocked(machine))
 		case r.serverDeletedByHand:

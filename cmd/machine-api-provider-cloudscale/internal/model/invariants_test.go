@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 )
 
@@ -68,6 +69,7 @@ func (w *world) checkInvariants() {
 		made, machine := w.madeFor(r), w.stored[r.name]
 		require.LessOrEqual(w.t, len(made), 1, "%s got more than one server", r.name)
 		require.False(w.t, r.controlPlane && len(made) > 0, "a server was made for control-plane Machine %s", r.name)
+		require.False(w.t, r.nameTaken && len(made) > 0, "a second server got the host name of Node %s", r.name)
 		if machine == nil {
 			for _, uuid := range made {
 				_, exists := w.project.Server(uuid)
@@ -115,6 +117,10 @@ func (w *world) checkVisible(before, after *machinev1.Machine) {
 		return
 	}
 	creating := !machines.Deleting(before) && machines.Phase(before) == machinev1.PhaseProvisioning && !machines.Provisioned(after)
+	if creating && w.clock.Since(before.CreationTimestamp.Time) < timing.Of(timing.Intervals{}).QueuedQuietly {
+		_, _, queued := w.provider.Actuator.Pace()
+		creating = queued == 0 // The first seconds in the queue show only in its metric.
+	}
 	if creating || machines.Deleting(before) && conditions.IsTrue(before, machinev1.MachineDrained) {
 		require.NotNil(w.t, machines.Blocked(after), "%s is stuck without a reason", after.Name)
 	}

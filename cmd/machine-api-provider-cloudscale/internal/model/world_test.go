@@ -82,6 +82,8 @@ type record struct {
 	everInvalid, deleted, forced, serverDeletedByHand bool
 	// foreignTag is set while a person's tag is on its server, disowned while the tags name another owner.
 	foreignTag, disowned bool
+	// nameTaken marks a Machine that was named after a Node which is not its own.
+	nameTaken bool
 }
 
 func newWorld(t *rapid.T, local *cluster.Cluster, renderer *userdata.Renderer) *world {

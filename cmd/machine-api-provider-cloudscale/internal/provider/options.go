@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/pacing"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/actuator"
@@ -31,6 +32,8 @@ type Options struct {
 	MaxConcurrentDrains int
 	InventoryInterval   time.Duration
 	CallsPerSecond      float64
+	// ReadTimeout and WriteTimeout are zero for their defaults.
+	ReadTimeout, WriteTimeout time.Duration
 
 	CloudURL, CloudToken string
 
@@ -48,8 +51,15 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 	flags.StringVar(&o.Namespace, "namespace", "", "Namespace to watch; all if empty.")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "Read everything, log each write that would be made to the cloud or the cluster, and make none. Takes no Lease.")
 
-	flags.IntVar(&o.MaxConcurrentCreates, "max-concurrent-creates", 10, "Most server creates in flight at once.")
+	flags.IntVar(&o.MaxConcurrentCreates, "max-concurrent-creates", 10,
+		"Most server creates in flight. The provider starts with 2, and sends more only while they run in parallel.")
 	flags.IntVar(&o.MaxConcurrentDrains, "max-concurrent-drains", 20, "Most Nodes that are drained at once.")
+	flags.DurationVar(&o.GroupGap, "server-group-gap", pacing.DefaultGroupGap,
+		"Least time between the starts of two creates into one server group.")
+	flags.DurationVar(&o.ReadTimeout, "cloud-read-timeout", 0,
+		"Deadline of a read from the cloud. Unless set, 30s or -create-timeout if that is shorter.")
+	flags.DurationVar(&o.WriteTimeout, "cloud-write-timeout", 0,
+		"Deadline of a cloud write other than a create. Unless set, 2m or -create-timeout if that is shorter.")
 	flags.Float64Var(&o.CallsPerSecond, "cloud-calls-per-second", 25, "Most cloud requests a second for each API token.")
 	flags.DurationVar(&o.InventoryInterval, "inventory-interval", timing.DefaultInventory,
 		"Pause between server lists while nothing changes.")
@@ -76,6 +86,8 @@ func (o *Options) Validate() error {
 		{"max-concurrent-drains", o.MaxConcurrentDrains > 0},
 		{"inventory-interval", o.InventoryInterval > 0}, {"retry-interval", o.RetryInterval > 0},
 		{"create-timeout", o.CreateTimeout > 0}, {"give-up-after", o.GiveUpAfter > 0},
+		{"server-group-gap", o.GroupGap > 0},
+		{"cloud-read-timeout", o.ReadTimeout >= 0}, {"cloud-write-timeout", o.WriteTimeout >= 0},
 	} {
 		if !setting.positive {
 			problems = append(problems, fmt.Errorf("-%s must be above zero", setting.flag))
@@ -83,6 +95,10 @@ func (o *Options) Validate() error {
 	}
 	if o.SettleWindow <= o.CreateTimeout {
 		problems = append(problems, errors.New("-create-settle-window must be longer than -create-timeout, or a slow create could be sent twice"))
+	}
+	if o.SettleWindow <= o.WriteTimeout {
+		problems = append(problems, errors.New(
+			"-create-settle-window must be longer than -cloud-write-timeout, or a pool member could be added twice"))
 	}
 	if err := cloud.CheckURL(o.CloudURL); err != nil {
 		problems = append(problems, fmt.Errorf("%s: %w", urlVariable, err))

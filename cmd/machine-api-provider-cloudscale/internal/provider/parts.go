@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -12,7 +13,6 @@ import (
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/clusterid"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controlplane"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/placement"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/safety"
@@ -96,7 +96,8 @@ func Assemble(options Options, s Surroundings) *Parts {
 		Client:   upstream.NewClient(p.writes, p.Actuator),
 		Actuator: p.Actuator.ForUpstream(p.Metrics.Measure(p.Actuator)),
 		Waker:    &waker, Durations: p.durations, DrainWorkers: options.MaxConcurrentDrains,
-		Workers: options.MaxConcurrentCreates + spareWorkers, ReconcileTimeout: options.CreateTimeout + 2*time.Minute,
+		Workers:          options.MaxConcurrentCreates + spareWorkers,
+		ReconcileTimeout: options.CreateTimeout + 2*time.Minute + options.WriteTimeout + 3*options.ReadTimeout,
 	})
 	return p
 }
@@ -106,7 +107,9 @@ func (p *Parts) cloudOptions() cloud.Options {
 		URL: p.Options.CloudURL, UserAgent: "machine-api-provider-cloudscale/" + version.String(), Clock: p.Clock,
 		CreateTimeout: p.Options.CreateTimeout, InventoryInterval: p.Options.InventoryInterval, ListSpacing: p.ListSpacing,
 		RetryInterval: p.Options.RetryInterval, CallsPerSecond: p.Options.CallsPerSecond,
-		Watches:        func(server *cloud.Server) bool { return server.Tags[machines.NameTag] != "" },
+		CallTimeout:    p.Options.ReadTimeout,
+		WriteTimeout:   cmp.Or(p.Options.WriteTimeout, min(2*time.Minute, p.Options.CreateTimeout)),
+		Watches:        func(server *cloud.Server) bool { return p.Actuator.Watches(server) },
 		AllowWrite:     p.allowCloudWrite,
 		Observe:        p.Metrics.CloudRequest,
 		ServersChanged: func(servers []*cloud.Server) { p.Actuator.ServersChanged(servers) },

@@ -82,6 +82,7 @@ func (p *Parts) addTelemetry(mgr manager.Manager) error {
 	}
 	objects, countFrom := objectcount.New(client, p.Options.Namespace), p.Clock.Now()
 	p.Metrics.WatchObjects(objects.Counts)
+	p.Metrics.WatchCreates(p.Actuator.Pace)
 	p.Metrics.WatchSwitches(p.Switches.States)
 	return errors.Join(
 		p.Registry.Register(&metrics.Fleet{
