@@ -62,6 +62,7 @@ func NewRecorder(sink record.EventRecorder) *Recorder {
 // Emit records the events on the object, and logs them.
 func (r *Recorder) Emit(ctx context.Context, object client.Object, events ...Event) {
 	for _, event := range events {
+		event.Message = fault.Escape(event.Message)
 		log.FromContext(ctx).Info(event.Message, "event", event.Reason)
 		if r.sink != nil {
 			r.sink.Event(object, event.Type, event.Reason, event.Message)

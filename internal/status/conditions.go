@@ -17,11 +17,20 @@ import (
 
 // SetCondition changes the object in memory, and reports whether the condition is news.
 func SetCondition(object client.Object, condition *machinev1.Condition) bool {
+	condition = escaped(condition)
 	if conditions.IsEquivalentTo(conditions.Get(object, condition.Type), condition) {
 		return false
 	}
-	conditions.Set(object, condition.DeepCopy())
+	conditions.Set(object, condition)
 	return true
+}
+
+// escaped returns a copy whose message, which may quote the cloud, is safe to show.
+func escaped(condition *machinev1.Condition) *machinev1.Condition {
+	if condition = condition.DeepCopy(); condition != nil {
+		condition.Message = fault.Escape(condition.Message)
+	}
+	return condition
 }
 
 func removeCondition(object client.Object, kind machinev1.ConditionType) {
@@ -93,7 +102,7 @@ func (c *Condition) Of(object client.Object) *machinev1.Condition {
 
 // Due reports whether Store would write.
 func (c *Condition) Due(object client.Object, wanted *machinev1.Condition) bool {
-	if conditions.IsEquivalentTo(c.Of(object), wanted) {
+	if conditions.IsEquivalentTo(c.Of(object), escaped(wanted)) {
 		return false
 	}
 	ignored, _ := c.ignored.Get(object.GetUID())

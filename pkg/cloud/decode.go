@@ -44,6 +44,7 @@ func fetch[T resource](ctx context.Context, p *Project, c call) (*T, error) {
 		if err := decoder.Decode(item); err != nil {
 			return err
 		}
+		escapeText(item)
 		id := (*item).id()
 		if id == "" || c.method == http.MethodGet && !strings.EqualFold(id, c.ids[len(c.ids)-1]) {
 			return errMalformed
@@ -97,6 +98,7 @@ func expect(decoder *json.Decoder, delimiter json.Delim) error {
 // salvage decodes the fields of an object that can be read, and names the first that cannot.
 func salvage[T resource](element json.RawMessage) (item *T, unreadable string) {
 	item = new(T)
+	defer escapeText(item)
 	if json.Unmarshal(element, item) == nil {
 		return item, ""
 	}

@@ -23,9 +23,9 @@ type Error struct {
 	Final bool
 }
 
-// New returns an error of the class.
+// New returns an error of the class. Its message is escaped.
 func New(class Class, format string, args ...any) *Error {
-	return &Error{Class: class, Message: fmt.Sprintf(format, args...)}
+	return &Error{Class: class, Message: Escape(fmt.Sprintf(format, args...))}
 }
 
 func (e *Error) Error() string { return e.Message }
