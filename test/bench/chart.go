@@ -29,7 +29,8 @@ func drawChart(curves []curve) string {
 	draw := func(format string, args ...any) { fmt.Fprintf(&svg, format+"\n", args...) }
 	draw(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 860 356" font-family="sans-serif" font-size="13" fill="#222">`)
 	draw(`<rect width="860" height="356" fill="#fff"/>`)
-	draw(`<text x="%.0f" y="24" font-size="15" font-weight="bold">Machines Running after scaling from 0 to 100 (simulated cloud)</text>`, left)
+	draw(`<text x="%.0f" y="24" font-size="15" font-weight="bold">%s</text>`,
+		left, "Machines Running after scaling from 0 to 100 (simulated parallel cloud)")
 	for machines := 0; machines <= setSize; machines += 25 {
 		draw(`<path d="M%.0f %.0fh%.0f" stroke="#e4e4e4"/><text x="%.0f" y="%.0f" text-anchor="end">%d</text>`, left, y(machines), width, left-8, y(machines)+4, machines)
 	}

@@ -11,9 +11,12 @@ import (
 	"os/signal"
 	"regexp"
 	"runtime/debug"
-	"strings"
+	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
 )
@@ -21,39 +24,14 @@ import (
 // bench is one run of the benchmark.
 type bench struct {
 	cluster  *cluster.Cluster
-	baseline string
+	baseline baseline
 	profiles string
-	rigs     int
-
-	// realSizeNodes gives Nodes the bulk that they have on OpenShift, where they register small and grow.
-	realSizeNodes bool
-
-	// burstSeconds is the first burst, which the baseline is compared with.
-	burstSeconds float64
-	rows         []row
-	curves       []curve
+	rigs     atomic.Int32
 }
 
-// row is a line of the result.
-type row struct {
-	work, result, target string
-	missed               bool
-}
-
-func (b *bench) note(work, format string, args ...any) {
-	b.rows = append(b.rows, row{work: work, result: fmt.Sprintf(format, args...)})
-}
-
-// atMost adds a row whose value, formatted with the unit, has an upper bound.
-func (b *bench) atMost(work string, value, limit float64, unit string) {
-	b.rows = append(b.rows, row{work, number(value) + unit, "at most " + number(limit) + unit, value > limit})
-}
-
-func number(value float64) string {
-	if value >= 20 {
-		return fmt.Sprintf("%.0f", value)
-	}
-	return strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%.2f", value), "0"), ".")
+type part struct {
+	name string
+	run  func(context.Context, *table) error
 }
 
 func main() {
@@ -65,10 +43,10 @@ func main() {
 
 func run() (err error) {
 	b := &bench{}
-	flag.StringVar(&b.baseline, "baseline", "", "Absolute path of the built baseline provider.")
+	flag.StringVar(&b.baseline.binary, "baseline", "", "Absolute path of the built baseline provider.")
 	flag.StringVar(&b.profiles, "profiles", "", "Folder for heap and CPU profiles of the 1,000-Machine run.")
 	chart := flag.String("chart", "bin/bench/performance.svg", "Where the chart goes.")
-	only := flag.String("only", "", "Run only the parts whose name matches. The first always runs.")
+	only := flag.String("only", "", "Run only the parts whose name matches.")
 	flag.Parse()
 	// The stand-in cluster shares its cores with what is measured, so it trades memory for CPU.
 	debug.SetGCPercent(800)
@@ -83,37 +61,38 @@ func run() (err error) {
 	}
 	defer func() { err = errors.Join(err, b.cluster.Stop()) }()
 
-	for i, part := range []struct {
-		name string
-		run  func(context.Context) error
-	}{
-		{"burst", b.burst}, {"anti-affinity", b.antiAffinity}, {"default limit", b.defaultLimit}, {"throttling", b.throttling},
-		{"hanging creates", b.hangingCreates}, {"baseline", b.compareWithBaseline}, {"thousand", b.thousand},
-	} {
-		if i > 0 && !wanted.MatchString(part.name) {
-			continue
-		}
-		started, known := time.Now(), len(b.rows)
-		fmt.Fprintf(os.Stderr, "Running: %s\n", part.name)
-		if err := part.run(ctx); err != nil {
-			return fmt.Errorf("%s: %w", part.name, err)
-		}
-		for _, r := range b.rows[known:] {
-			fmt.Fprintf(os.Stderr, "  %s: %s\n", r.work, r.result)
-		}
-		fmt.Fprintf(os.Stderr, "  (took %s)\n", time.Since(started).Round(time.Second))
+	// The serial part waits for ten minutes, so it runs beside the others. That can only count against it.
+	var serial, others table
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error { return runParts(ctx, wanted, &serial, part{"serial", b.serial}) })
+	parts.Go(func() error {
+		return runParts(ctx, wanted, &others, part{"baseline", b.measureBaseline}, part{"burst", b.burst},
+			part{"anti-affinity", b.antiAffinity}, part{"throttling", b.throttling}, part{"drains", b.drains},
+			part{"thousand", b.thousand})
+	})
+	if err := parts.Wait(); err != nil {
+		return err
 	}
-	return errors.Join(b.print(), os.WriteFile(*chart, []byte(drawChart(b.curves)), 0o644))
+	all := table{rows: slices.Concat(serial.rows, others.rows)}
+	return errors.Join(all.print(), os.WriteFile(*chart, []byte(drawChart(others.curves)), 0o644))
 }
 
-func (b *bench) print() (err error) {
-	fmt.Print("\n| Work | Result | Target |\n| --- | --- | --- |\n")
-	for _, r := range b.rows {
-		if r.missed {
-			r.result += " **missed**"
-			err = errors.New("a target was missed")
+func runParts(ctx context.Context, wanted *regexp.Regexp, all *table, parts ...part) error {
+	for _, part := range parts {
+		if !wanted.MatchString(part.name) {
+			continue
 		}
-		fmt.Printf("| %s | %s | %s |\n", r.work, r.result, r.target)
+		fmt.Fprintf(os.Stderr, "Running: %s\n", part.name)
+		started, found := time.Now(), &table{}
+		err := part.run(ctx, found)
+		fmt.Fprintf(os.Stderr, "Done after %s: %s\n", time.Since(started).Round(time.Second), part.name)
+		for _, r := range found.rows {
+			fmt.Fprintf(os.Stderr, "  %s: %s\n", r.work, r.result)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", part.name, err)
+		}
+		all.rows, all.curves = append(all.rows, found.rows...), append(all.curves, found.curves...)
 	}
-	return err
+	return nil
 }

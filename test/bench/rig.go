@@ -42,6 +42,8 @@ type rig struct {
 	example   machinev1.MachineSet
 	sets      []*machinev1.MachineSet
 	unwatch   func() error
+	// foreignServers counts the servers of the project that are another cluster's.
+	foreignServers int
 
 	mu sync.Mutex
 	// runningAt holds when each existing Machine was first seen Running, or the zero time.
@@ -49,22 +51,36 @@ type rig struct {
 	writes    int
 }
 
+// setup is how a rig differs from the usual one.
+type setup struct {
+	provider cluster.ProviderOptions
+	// serialCreateTime makes the cloud work creates off one at a time.
+	serialCreateTime time.Duration
+	// realSizeNodes gives Nodes the bulk that they have on OpenShift, where they register small and grow.
+	realSizeNodes bool
+}
+
 // withRig starts a provider in a fresh namespace, and clears both away afterwards.
-func (b *bench) withRig(ctx context.Context, options cluster.ProviderOptions, work func(*rig) error) (err error) {
-	b.rigs++
-	r := &rig{cluster: b.cluster, namespace: fmt.Sprint("bench-", b.rigs), runningAt: map[string]time.Time{}}
+func (b *bench) withRig(ctx context.Context, setup setup, work func(*rig) error) (err error) {
+	number := int(b.rigs.Add(1))
+	r := &rig{cluster: b.cluster, namespace: fmt.Sprint("bench-", number), runningAt: map[string]time.Time{}}
 	// Every request takes callTime, so a create takes createTime in all.
-	r.cloud = cloudsim.Start(cloudsim.Options{Latency: callTime, CreateLatency: createTime - callTime, BootTime: bootTime})
+	cloud := cloudsim.Options{Latency: callTime, CreateLatency: createTime - callTime, BootTime: bootTime}
+	if setup.serialCreateTime > 0 {
+		cloud.CreateWorkers, cloud.CreateLatency = 1, setup.serialCreateTime
+	}
+	r.cloud = cloudsim.Start(cloud)
 	defer r.cloud.Close()
 	r.project = r.cloud.AddProject(r.namespace)
-	r.project.SeedExample(b.rigs)
+	r.project.SeedExample(number)
 	r.project.AddToken(cloudsim.ExampleToken)
 	if err := errors.Join(r.applyExample(ctx), r.watch(ctx)); err != nil {
 		return err
 	}
-	r.kubelets = b.cluster.StartKubelets(r.project, cluster.KubeletOptions{RealSize: b.realSizeNodes})
+	r.kubelets = b.cluster.StartKubelets(r.project,
+		cluster.KubeletOptions{RealSize: setup.realSizeNodes, PodStopTime: podStopTime})
 	defer func() { err = errors.Join(err, r.clear(ctx)) }()
-	if err := r.start(ctx, options); err != nil {
+	if err := r.start(ctx, setup.provider); err != nil {
 		return err
 	}
 	if err := work(r); err != nil {
@@ -88,8 +104,12 @@ func (r *rig) start(ctx context.Context, options cluster.ProviderOptions) (err e
 	return r.awaitMetric(ctx, "controller_runtime_max_concurrent_reconciles", 1)
 }
 
+func poll(ctx context.Context, done wait.ConditionWithContextFunc) error {
+	return wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, patience, true, done)
+}
+
 func (r *rig) awaitMetric(ctx context.Context, name string, least float64) error {
-	return wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, patience, false, func(ctx context.Context) (bool, error) {
+	return poll(ctx, func(ctx context.Context) (bool, error) {
 		metrics, err := r.provider.Metrics(ctx)
 		return err == nil && metrics.Sum(name, cluster.Labels{"controller": "machine-controller"}) >= least, nil
 	})
@@ -190,5 +210,6 @@ func (r *rig) clear(ctx context.Context) error {
 	for i := range left.Items {
 		errs = append(errs, client.IgnoreNotFound(c.Patch(ctx, &left.Items[i], client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))))
 	}
+	errs = append(errs, c.DeleteAllOf(ctx, &corev1.Pod{}, here, client.GracePeriodSeconds(0)))
 	return errors.Join(append(errs, r.kubelets.RemoveNodes(ctx), c.DeleteAllOf(ctx, &corev1.Secret{}, here))...)
 }

@@ -6,66 +6,81 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
 )
 
 const (
-	sets  = 10
-	fleet = sets * setSize
+	sets           = 10
+	fleet          = sets * setSize
+	foreignServers = 3000
 	// restSpeedup shortens the provider's intervals, so that one minute covers its ten-minute catalogues.
 	restSpeedup = 10
 )
 
-func (b *bench) thousand(ctx context.Context) error {
+func (b *bench) thousand(ctx context.Context, t *table) error {
 	profiler, err := b.cluster.FreeAddress()
 	if err != nil {
 		return err
 	}
-	b.realSizeNodes = true
-	hundred, err := b.roundTrip(ctx)
+	large := setup{realSizeNodes: true}
+	hundred, err := b.medianTrip(ctx, large, func(t trip) float64 { return t.up.cpuSeconds })
 	if err != nil {
 		return err
 	}
-	b.note("100 Machines with Nodes of real size", "%.1f s to Running, %.1f s to delete", hundred.up.seconds, hundred.down.seconds)
-
-	options := cluster.ProviderOptions{Args: slices.Concat(limitOf20.Args, []string{"-pprof-bind-address=" + profiler})}
-	return b.withRig(ctx, options, func(r *rig) error {
+	large.provider.Args = []string{"-pprof-bind-address=" + profiler}
+	return b.withRig(ctx, large, func(r *rig) error {
 		for range sets {
 			if _, err := r.addSet(ctx, ""); err != nil {
 				return err
 			}
 		}
 		memory := watchMemory(ctx, r.provider.PID())
-		go b.saveProfile(ctx, profiler, "profile?seconds=90", "cpu")
+		go b.saveProfile(ctx, profiler, "profile?seconds=200", "cpu")
 		up, err := r.scaleTo(ctx, setSize)
 		if err != nil {
 			return err
 		}
-		b.note("1,000 Machines to Running", "%.0f s, %.2f× the floor", up.seconds, up.seconds/floor(fleet, limit))
-		b.atMost("… time a Machine, against 100", up.seconds/sets/hundred.up.seconds, 1.5, "×")
-		b.atMost("… CPU a Machine, against 100", up.cpuSeconds/sets/hundred.up.cpuSeconds, 1.5, "×")
-		if err := b.scrape(ctx, r); err != nil {
+		t.note("1,000 Machines to Running", "%.0f s, %.2f× the floor", up.seconds, up.seconds/floor(fleet))
+		t.note("… CPU a Machine", "%.0f ms", up.cpuSeconds/fleet*1000)
+		t.atMost("… CPU a Machine, against 100", up.cpuSeconds/sets/hundred.up.cpuSeconds, 1.3, "×")
+		t.note("… writes to each Machine, by anyone", "%.1f", float64(up.machineWrites)/fleet)
+		if err := r.scrape(ctx, t); err != nil {
 			return err
 		}
-		b.atMost("Peak memory while growing to 1,000, renderer included", memory(), 128, " MiB")
+		t.atMost("Peak memory while growing to 1,000, renderer included", memory(), 110, " MiB")
 		b.saveProfile(ctx, profiler, "heap?gc=1", "heap")
 
-		if err := errors.Join(b.rest(ctx, r), b.restart(ctx, r, options)); err != nil {
+		neighbours := r.addNeighbours()
+		if err := errors.Join(r.rest(ctx, t, neighbours), r.restart(ctx, t, large.provider)); err != nil {
 			return err
 		}
 		memory = watchMemory(ctx, r.provider.PID())
 		go b.saveProfile(ctx, profiler, "profile?seconds=45", "cpu-delete")
 		down, err := r.scaleTo(ctx, 0)
-		b.note("1,000 Machines deleted", "%.0f s", down.seconds)
-		b.atMost("… time a Machine, against 100", down.seconds/sets/hundred.down.seconds, 1.5, "×")
-		b.atMost("… CPU a Machine, against 100", down.cpuSeconds/sets/hundred.down.cpuSeconds, 1.5, "×")
-		b.atMost("Peak memory through the restart and the deletion", memory(), 128, " MiB")
+		t.note("1,000 Machines deleted beside 3,000 foreign servers", "%.0f s", down.seconds)
+		t.atMost("… CPU a Machine, against 100 without neighbours",
+			down.cpuSeconds/sets/hundred.down.cpuSeconds, 1.5, "×")
+		t.atMost("Peak memory with the foreign servers, from the restart on", memory(), 128, " MiB")
 		return err
 	})
+}
+
+// addNeighbours fills the project with the servers of a sister cluster, and returns their UUIDs.
+func (r *rig) addNeighbours() (uuids []string) {
+	for i := range foreignServers {
+		name := fmt.Sprint("sister-", i)
+		uuids = append(uuids, r.project.AddServer(cloudsim.ServerSeed{
+			Name: name, Tags: machines.Identity{Name: name, Cluster: "c-sister"}.Tags(),
+			Interfaces: []cloudsim.Interface{{Type: "public"}},
+		}).UUID)
+	}
+	r.foreignServers = len(uuids)
+	return uuids
 }
 
 func (b *bench) saveProfile(ctx context.Context, address, path, name string) {
@@ -79,7 +94,7 @@ func (b *bench) saveProfile(ctx context.Context, address, path, name string) {
 }
 
 // scrape scrapes many times, so that a call for each could not hide among those of the inventory.
-func (b *bench) scrape(ctx context.Context, r *rig) error {
+func (r *rig) scrape(ctx context.Context, t *table) error {
 	const scrapes = 20
 	r.cloud.ResetRequests()
 	lines := 0
@@ -90,8 +105,8 @@ func (b *bench) scrape(ctx context.Context, r *rig) error {
 		}
 		lines = strings.Count(metrics.Text, "\n")
 	}
-	b.atMost("A scrape with 1,000 Machines in 10 sets", float64(lines), 2999, " lines")
-	b.atMost("… cloud calls a scrape, rounded down", float64(r.cloud.Count("")/scrapes), 0, "")
+	t.atMost("A scrape with 1,000 Machines in 10 sets", float64(lines), 2999, " lines")
+	t.atMost("… cloud calls a scrape, rounded down", float64(r.cloud.Count("")/scrapes), 0, "")
 	return nil
 }
 
@@ -103,7 +118,7 @@ func (r *rig) resync(ctx context.Context, options cluster.ProviderOptions) error
 	return r.awaitMetric(ctx, "controller_runtime_reconcile_total", fleet)
 }
 
-func (b *bench) rest(ctx context.Context, r *rig) error {
+func (r *rig) rest(ctx context.Context, t *table, neighbours []string) error {
 	// A server's last changes may be a list away from its Machine.
 	if err := sleep(ctx, 5*time.Second); err != nil {
 		return err
@@ -120,21 +135,25 @@ func (b *bench) rest(ctx context.Context, r *rig) error {
 	}
 	r.cloud.ResetRequests()
 	const window = 70 * time.Second
-	err = sleep(ctx, window)
-	b.atMost("1,000 Machines at rest, cloud calls a minute", float64(r.cloud.Count(""))/window.Minutes()/restSpeedup, 4, "")
-	b.atMost("… writes to the API server, a full resync included", float64(len(proxy.Writes())), 0, "")
+	for _, uuid := range neighbours[:window/time.Second] {
+		r.project.SetStatus(uuid, cloudsim.StatusChanging)
+		err = sleep(ctx, time.Second)
+	}
+	perMinute := float64(r.cloud.Count("")) / window.Minutes() / restSpeedup
+	t.atMost("1,000 Machines at rest beside 3,000 busy foreign servers, cloud calls a minute", perMinute, 4, "")
+	t.atMost("… writes to the API server, a full resync included", float64(len(proxy.Writes())), 0, "")
 	r.provider.Kill()
 	return err
 }
 
-func (b *bench) restart(ctx context.Context, r *rig, options cluster.ProviderOptions) error {
+func (r *rig) restart(ctx context.Context, t *table, options cluster.ProviderOptions) error {
 	r.cloud.ResetRequests()
 	if err := r.resync(ctx, options); err != nil {
 		return err
 	}
 	used, err := usageOf(r.provider.PID())
-	b.atMost("Restart and full resync of 1,000, cloud calls", float64(r.cloud.Count("")), 30, "")
-	b.note("… the provider's CPU time", "%.1f s", used.cpuSeconds)
+	t.atMost("Restart and full resync of 1,000, cloud calls", float64(r.cloud.Count("")), 30, "")
+	t.note("… the provider's CPU time", "%.1f s", used.cpuSeconds)
 	return err
 }
 

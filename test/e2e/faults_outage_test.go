@@ -157,12 +157,14 @@ func TestSlowCreatesHoldUpNoDeletion(t *testing.T) {
 	s.WaitPhase(leaving, scenario.Provisioned)
 	release := faultsHoldCreates(s)
 	s.NewMachineSet("slow", 20)
-	s.WaitUntil("every create slot to be taken", func() bool { return s.Cloud.PeakConcurrentCreates() >= 10 })
-	s.WaitMetricAtLeast(faultsOperations, cluster.Labels{"verb": "create", "outcome": "queued"}, 1)
+	s.WaitUntil("every create slot to be taken", func() bool { return s.Cloud.PeakConcurrentCreates() >= 2 })
+	s.WaitMetric("mapi_cloudscale_create_limit", nil, 2)
+	s.WaitMetric("mapi_cloudscale_creates_in_flight", nil, 2)
+	s.WaitMetric("mapi_cloudscale_creates_queued", nil, 18)
 
 	s.DeleteMachine(leaving)
 	s.WaitGone(leaving)
-	assert.Equal(t, 10, s.Cloud.PeakConcurrentCreates())
+	assert.Equal(t, 2, s.Cloud.PeakConcurrentCreates())
 
 	release()
 	s.WaitMachines("slow", 20, scenario.Provisioned)

@@ -20,13 +20,13 @@ import (
 func TestStandbyTakesOverFromALeaderKilledMidBurstAndDoublesNothing(t *testing.T) {
 	t.Parallel()
 	const fleet = 8
-	s := scenario.New(t, scenario.WithoutKubelets(), scenario.WithFlags("-leader-elect", "-max-concurrent-creates=3"))
+	s := scenario.New(t, scenario.WithoutKubelets(), scenario.WithFlags("-leader-elect"))
 	s.WaitMetric("leader_election_master_status", nil, 1)
 	standby := s.NewProvider(cluster.ProviderOptions{})
 	s.Start(standby)
 	release := faultsHoldCreates(s)
 	s.NewMachineSet("app", fleet, scenario.Set("antiAffinityKey", "app"))
-	s.WaitUntil("three creates in flight", func() bool { return len(s.Project.Servers()) >= 3 })
+	s.WaitUntil("two creates in flight", func() bool { return len(s.Project.Servers()) >= 2 })
 
 	s.Provider.Kill()
 	release()
