@@ -50,6 +50,13 @@ type Member struct {
 	Pool         NamedRef `json:"pool"`
 	LoadBalancer NamedRef `json:"load_balancer"`
 	Tags         Tags     `json:"tags"`
+	// MonitorStatus is the health monitor's verdict: up, down, changing, no_monitor or unknown.
+	MonitorStatus string `json:"monitor_status"`
+}
+
+// Healthy reports whether the member gets traffic: it is enabled, and up or without a monitor.
+func (m *Member) Healthy() bool {
+	return m.Enabled && (m.MonitorStatus == "up" || m.MonitorStatus == "no_monitor")
 }
 
 // MemberRequest is the body that makes a member.

@@ -1,0 +1,21 @@
+package machines
+
+import (
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+)
+
+// DeleteMark makes a MachineSet that has too many Machines remove this one first.
+const DeleteMark = "machine.openshift.io/delete-machine"
+
+// The values with which the provider sets DeleteMark. It removes no other.
+const (
+	MarkedWithoutServer = AnnotationPrefix + "no-server"
+	MarkedAsReplaced    = AnnotationPrefix + "replaced"
+)
+
+// GoesFirst reports whether every delete policy picks the Machine before an ordinary one.
+func GoesFirst(machine *machinev1.Machine) bool {
+	const formerMark = "machine.openshift.io/cluster-api-delete-machine"
+	return machine.Annotations[DeleteMark] != "" || machine.Annotations[formerMark] != "" ||
+		machine.Status.ErrorReason != nil || machine.Status.ErrorMessage != nil
+}
