@@ -21,7 +21,7 @@ type Finding struct {
 	// Server is nil if the Machine has none, or the cloud has not been read.
 	Server *cloud.Server
 	Drift  specdiff.Report
-	// Complete is false if a list was missing, so that Drift may lack something.
+	// Complete is false if a list was missing, or lacked the Machine's server, so that Drift may lack something.
 	Complete bool
 	// Current is true if it is complete and the server list is recent.
 	Current bool
@@ -60,7 +60,10 @@ func (f *Finding) look(ctx context.Context, project *cloud.Project, templateByUU
 	if known.Server != nil && (templateByUUID || specdiff.ImageByUUID(machines.Spec(f.Machine).Spec)) {
 		known.CustomImages, imagesErr = project.CustomImages.All(ctx)
 	}
-	f.Complete = !readAt.IsZero() && groupsErr == nil && imagesErr == nil
+	// A token of another project lists no server of ours. One that saw the server shows that a deletion took it.
+	deleted := machines.Deleting(f.Machine) && machines.Status(f.Machine).SeenWith == project.Fingerprint()
+	accounted := known.Server != nil || deleted || specdiff.Serverless(f.Machine)
+	f.Complete = !readAt.IsZero() && accounted && groupsErr == nil && imagesErr == nil
 	f.Current = f.Complete && usable
 	return known
 }

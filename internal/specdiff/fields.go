@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	customImagePrefix = "custom:"
 	// unset stands for a value that is left to the cloud.
 	unset = "default"
 	none  = "none"
@@ -43,6 +42,27 @@ type field struct {
 	// actual and compare are called only with a server.
 	actual  func(Cloud) string
 	compare func(providerspec.Spec, Cloud) verdict
+	// outdated is called only with a sound template, and with a server unless the Machine is known to have none.
+	outdated func(comparison) bool
+}
+
+// comparison is what is known of one field of one Machine.
+type comparison struct {
+	template, own providerspec.Spec
+	known         Cloud
+	// toTemplate is the server's verdict on the template.
+	toTemplate verdict
+	// edited is set if the specs differ, and leftOpen if one of them leaves the value to the cloud.
+	edited, leftOpen bool
+	adopted          bool
+}
+
+// shownOutdated takes only what is shown to differ. An adopted server never followed any spec, so it takes an edit too.
+func shownOutdated(c comparison) bool {
+	if c.known.Server == nil {
+		return c.edited && !c.leftOpen
+	}
+	return c.toTemplate == differs && (c.edited || !c.adopted)
 }
 
 func (f field) soundIn(spec providerspec.Result) bool {
@@ -57,19 +77,27 @@ func (f field) judge(spec providerspec.Spec, known Cloud) verdict {
 }
 
 var fields = []field{
-	plain(Flavor, "flavor", func(s providerspec.Spec) string { return s.Flavor }, func(c Cloud) string { return c.Server.Flavor.Slug }),
-	{Image, []string{"image"}, wantedImage, func(c Cloud) string { return c.Server.Image.Slug }, compareImage},
+	plain(Flavor, "flavor", func(s providerspec.Spec) string { return s.Flavor },
+		func(c Cloud) string { return c.Server.Flavor.Slug }, shownOutdated),
+	{Image, []string{"image"}, wantedImage, actualImage, compareImage, imageOutdated},
 	plain(Disk, "rootVolumeSizeGB", func(s providerspec.Spec) string { return gibibytes(s.RootVolumeSizeGB) },
-		func(c Cloud) string { return gibibytes(c.Server.RootVolume().SizeGB) }),
-	plain(Zone, "zone", func(s providerspec.Spec) string { return s.Zone }, func(c Cloud) string { return c.Server.Zone.Slug }),
-	{Interfaces, []string{"interfaces", "useIPV6"}, wantedInterfaces, actualInterfaces, compareInterfaces},
-	{Groups, []string{"antiAffinityKey", "serverGroups"}, wantedGroups, actualGroups, compareGroups},
+		func(c Cloud) string { return gibibytes(c.Server.RootVolume().SizeGB) }, diskOutdated),
+	plain(Zone, "zone", func(s providerspec.Spec) string { return s.Zone },
+		func(c Cloud) string { return c.Server.Zone.Slug }, shownOutdated),
+	{
+		Interfaces, []string{"interfaces", "useIPV6"},
+		wantedInterfaces, actualInterfaces, compareInterfaces, shownOutdated,
+	},
+	{Groups, []string{"antiAffinityKey", "serverGroups"}, wantedGroups, actualGroups, compareGroups, shownOutdated},
 }
 
 // plain is a field that is one text on both sides, and empty where it is unset or not known yet.
-func plain(name Field, specField string, wanted func(providerspec.Spec) string, actual func(Cloud) string) field {
+func plain(
+	name Field, specField string, wanted func(providerspec.Spec) string, actual func(Cloud) string,
+	outdated func(comparison) bool,
+) field {
 	return field{
-		name: name, specFields: []string{specField}, actual: actual,
+		name: name, specFields: []string{specField}, actual: actual, outdated: outdated,
 		wanted: func(spec providerspec.Spec) string { return cmp.Or(canonical(wanted(spec)), unset) },
 		compare: func(spec providerspec.Spec, known Cloud) verdict {
 			if wanted(spec) == "" || actual(known) == "" {
@@ -96,25 +124,16 @@ func gibibytes(size int) string {
 	return fmt.Sprintf("%d GiB", size)
 }
 
-// ImageByUUID reports whether comparing the spec's image with a server needs the custom images.
-func ImageByUUID(spec providerspec.Spec) bool { return uuid.Validate(canonical(spec.Image)) == nil }
-
-func wantedImage(spec providerspec.Spec) string { return cmp.Or(canonical(spec.Image), unset) }
-
-// compareImage cannot confirm an image that is named by UUID: a server shows only the slug, which images share.
-func compareImage(spec providerspec.Spec, known Cloud) verdict {
-	actual := known.Server.Image.Slug
-	image := known.CustomImages[canonical(spec.Image)]
-	switch {
-	case actual == "":
-		return unknown
-	case !ImageByUUID(spec):
-		return verdictOf(canonical(spec.Image) == actual)
-	case image != nil && image.Slug != "" && customImagePrefix+image.Slug != actual:
-		return differs
-	default:
-		return unknown
+// diskOutdated spares a volume that is larger than the template's, unless the Machine asked for that size: a new one
+// would lose the room that somebody added.
+func diskOutdated(c comparison) bool {
+	if server := c.known.Server; server != nil {
+		size := server.RootVolume().SizeGB
+		if size > c.template.RootVolumeSizeGB && (size != c.own.RootVolumeSizeGB || c.adopted) {
+			return false
+		}
 	}
+	return shownOutdated(c)
 }
 
 func namedGroups(spec providerspec.Spec) []string {

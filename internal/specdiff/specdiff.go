@@ -1,5 +1,5 @@
-// Package specdiff compares a MachineSet's template, a Machine and its server, in the fields that are fixed
-// when a server is created. It makes no call, so the provider and the plugin judge alike.
+// Package specdiff compares a MachineSet's template, a Machine and its server. It makes no call, so the provider
+// and the plugin judge alike.
 package specdiff
 
 import (
@@ -17,7 +17,8 @@ import (
 // Field is something that can drift. Its text is a metric label value.
 type Field string
 
-// The fields, in the order in which they are reported.
+// The fields, in the order in which they are reported. Those up to Groups are fixed when a server is created, and
+// only they can be Outdated.
 const (
 	Flavor     Field = "flavor"
 	Image      Field = "image"
@@ -25,6 +26,11 @@ const (
 	Zone       Field = "zone"
 	Interfaces Field = "interfaces"
 	Groups     Field = "groups"
+	Labels     Field = "labels"
+	Taints     Field = "taints"
+	Hooks      Field = "hooks"
+	Tags       Field = "tags"
+	Pools      Field = "pools"
 )
 
 // Cloud is what is known of a Machine's server. Whatever is nil is not compared.
@@ -85,36 +91,52 @@ func (r Report) String() string {
 // Compare returns how the Machine differs from the set's template and from its server. The set is nil for
 // a Machine without one. A field that a spec gets wrong is left out for that spec.
 //
-// A difference is Outdated if the template asks for something else than the Machine did, unless the server
-// is shown to have it already. It also is if the server has been changed away from the template, unless
-// the server was adopted: that one never followed any spec.
+// A difference is Outdated only if the Machine is shown not to be what the template asks for. Unknown is never
+// different, so nothing is Outdated while the Machine's server is out of sight.
 func Compare(set *machinev1.MachineSet, machine *machinev1.Machine, known Cloud) Report {
 	var template providerspec.Result
+	var settings Report
 	if set != nil {
-		template = machines.Spec(&machinev1.Machine{Spec: set.Spec.Template.Spec})
+		model := machines.FromTemplate(set)
+		template, settings = machines.Spec(model), compareSettings(model, machine)
 	}
-	own := machines.Spec(machine)
 	var report Report
 	for _, field := range fields {
-		difference := Difference{Field: field.name}
-		toTemplate, toMachine := unknown, unknown
-		if field.soundIn(template) {
-			difference.Template, toTemplate = field.wanted(template.Spec), field.judge(template.Spec, known)
-		}
-		if field.soundIn(own) {
-			difference.Machine, toMachine = field.wanted(own.Spec), field.judge(own.Spec, known)
-		}
-		difference.TemplateDiffers = difference.Template != "" && difference.Machine != "" && difference.Template != difference.Machine
-		difference.ServerDiffers = toMachine == differs
-		difference.Outdated = difference.TemplateDiffers && toTemplate != matches || toTemplate == differs && !Adopted(machine, known.Server)
-		if difference.TemplateDiffers || difference.ServerDiffers || difference.Outdated {
-			if known.Server != nil {
-				difference.Server = field.actual(known)
-			}
-			report = append(report, difference)
+		if difference := field.difference(template, machine, known); difference != nil {
+			report = append(report, *difference)
 		}
 	}
-	return report
+	return append(report, settings...)
+}
+
+func (f field) difference(template providerspec.Result, machine *machinev1.Machine, known Cloud) *Difference {
+	own, d := machines.Spec(machine), Difference{Field: f.name}
+	if f.soundIn(own) {
+		d.Machine, d.ServerDiffers = f.wanted(own.Spec), f.judge(own.Spec, known) == differs
+	}
+	if f.soundIn(template) {
+		d.Template = f.wanted(template.Spec)
+		d.TemplateDiffers = d.Machine != "" && d.Template != d.Machine
+		toTemplate := f.judge(template.Spec, known)
+		suspect := (d.TemplateDiffers || toTemplate == differs) && (known.Server != nil || Serverless(machine))
+		d.Outdated = suspect && f.outdated(comparison{
+			template: template.Spec, own: own.Spec, known: known, toTemplate: toTemplate, edited: d.TemplateDiffers,
+			leftOpen: d.Template == unset || d.Machine == unset, adopted: Adopted(machine, known.Server),
+		})
+	}
+	if !d.TemplateDiffers && !d.ServerDiffers && !d.Outdated {
+		return nil
+	}
+	if known.Server != nil {
+		d.Server = f.actual(known)
+	}
+	return &d
+}
+
+// Serverless reports whether the Machine itself shows that it has no server: it never had one, or that was proven gone.
+func Serverless(machine *machinev1.Machine) bool {
+	return !machines.Provisioned(machine) || machines.Phase(machine) == machinev1.PhaseFailed ||
+		machines.Deleting(machine) && machines.Status(machine).Timeline.Released != nil
 }
 
 // Adopted reports whether the Machine's server may have been made by something else than a provider that

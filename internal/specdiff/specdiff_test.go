@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/stretchr/testify/assert"
@@ -41,6 +42,8 @@ func specWith(t *testing.T, changes object) machinev1.MachineSpec {
 }
 
 func cloudInSync() specdiff.Cloud {
+	created := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+	before, after := created.Add(-time.Hour), created.Add(time.Hour)
 	return specdiff.Cloud{
 		Server: &cloud.Server{
 			Status: cloud.StatusRunning, Flavor: cloud.ServerFlavor{Slug: "plus-16-4"}, Image: cloud.Slug{Slug: "custom:rhcos"},
@@ -48,9 +51,13 @@ func cloudInSync() specdiff.Cloud {
 			Interfaces: []cloud.Interface{{
 				Type: "private", Network: cloud.Ref{UUID: network}, Addresses: []cloud.Address{{Address: "10.0.0.5", Subnet: cloud.Ref{UUID: subnet}}},
 			}},
+			CreatedAt: created,
 		},
-		Groups:       map[string]*cloud.ServerGroup{managed: {Tags: cloud.Tags{machines.GroupTag: "infra"}}, terraform: {}},
-		CustomImages: map[string]*cloud.CustomImage{rhcos: {Slug: "rhcos"}, rhcosNext: {Slug: "rhcos"}, flatcar: {Slug: "flatcar"}},
+		Groups: map[string]*cloud.ServerGroup{managed: {Tags: cloud.Tags{machines.GroupTag: "infra"}}, terraform: {}},
+		CustomImages: map[string]*cloud.CustomImage{
+			rhcos: {Slug: "rhcos", CreatedAt: before}, rhcosNext: {Slug: "rhcos", CreatedAt: after},
+			flatcar: {Slug: "flatcar", CreatedAt: before},
+		},
 	}
 }
 
@@ -59,6 +66,8 @@ func TestCompare(t *testing.T) {
 		c.Server.Image.Slug, c.Server.Volumes[0].SizeGB, c.Server.ServerGroups[0].UUID = "custom:old", 128, terraform
 	}
 	resized := func(c *specdiff.Cloud) { c.Server.Flavor.Slug = "plus-32-8" }
+	grown := func(c *specdiff.Cloud) { c.Server.Volumes[0].SizeGB = 150 }
+	renamed := func(c *specdiff.Cloud) { c.CustomImages[rhcos].Slug = "renamed" }
 	public := func(addresses ...string) func(*specdiff.Cloud) {
 		return func(c *specdiff.Cloud) {
 			c.Server.Interfaces = []cloud.Interface{{Type: "public"}}
@@ -70,12 +79,12 @@ func TestCompare(t *testing.T) {
 	for name, test := range map[string]struct {
 		both, template, machine object
 		cloud                   func(*specdiff.Cloud)
-		adopted                 bool
+		adopted, unseen         bool
 		// Each is a list of fields.
 		fromTemplate, fromServer, outdated string
 	}{
 		"in sync":                      {},
-		"fields that follow the spec":  {template: object{"tags": object{"a": "b"}, "sshKeys": []string{"ssh-ed25519 AAAA"}}},
+		"a field that is not compared": {template: object{"sshKeys": []string{"ssh-ed25519 AAAA"}}},
 		"another spelling of the same": {template: object{"interfaces": []object{{"Type": "Private", "addresses": []object{{"subnetUuid": strings.ToUpper(subnet)}}}}}},
 		"every field edited": {
 			template:     object{"flavor": "plus-32-8", "image": "debian-13", "rootVolumeSizeGB": 120, "zone": "rma1", "interfaces": nil, "antiAffinityKey": "other"},
@@ -84,6 +93,56 @@ func TestCompare(t *testing.T) {
 		"edited before there is a server": {
 			template: object{"flavor": "plus-32-8"}, cloud: func(c *specdiff.Cloud) { c.Server = nil },
 			fromTemplate: "flavor", outdated: "flavor",
+		},
+		"edited while the server is out of sight": {
+			template: object{"flavor": "plus-32-8", "image": "debian-13"}, unseen: true, fromTemplate: "flavor image",
+		},
+		"a volume grown by hand": {cloud: grown, fromServer: "disk"},
+		"a volume grown past the new template": {
+			template: object{"rootVolumeSizeGB": 120}, cloud: grown, fromTemplate: "disk", fromServer: "disk",
+		},
+		"a volume grown too little": {
+			template: object{"rootVolumeSizeGB": 200}, cloud: grown,
+			fromTemplate: "disk", fromServer: "disk", outdated: "disk",
+		},
+		"a smaller volume wanted": {template: object{"rootVolumeSizeGB": 50}, fromTemplate: "disk", outdated: "disk"},
+		"zone and size dropped":   {template: object{"zone": nil, "rootVolumeSizeGB": nil}, fromTemplate: "disk zone"},
+		"zone dropped before there is a server": {
+			template: object{"zone": nil}, cloud: func(c *specdiff.Cloud) { c.Server = nil }, fromTemplate: "zone",
+		},
+		"another key, and no list of groups": {
+			template: object{"antiAffinityKey": "other"}, cloud: func(c *specdiff.Cloud) { c.Groups = nil },
+			fromTemplate: "groups",
+		},
+		"adopted with an older image and a larger volume": {
+			adopted: true, machine: object{"image": "custom:old", "rootVolumeSizeGB": 128}, cloud: byTerraform,
+			fromTemplate: "image disk", fromServer: "groups",
+		},
+		"a pinned image gets another slug": {both: object{"image": rhcos}, cloud: renamed},
+		"the server shows a new slug": {
+			cloud: func(c *specdiff.Cloud) { c.Server.Image.Slug = "custom:renamed" }, fromServer: "image",
+		},
+		"a slug respelt as UUID":        {template: object{"image": rhcos}, fromTemplate: "image"},
+		"a UUID respelt as slug":        {machine: object{"image": rhcos}, fromTemplate: "image"},
+		"respelt as UUID, then renamed": {template: object{"image": rhcos}, cloud: renamed, fromTemplate: "image"},
+		"renamed, then respelt as slug": {
+			machine: object{"image": rhcos}, template: object{"image": "custom:renamed"}, cloud: renamed,
+			fromTemplate: "image",
+		},
+		"a newer upload pinned": {
+			template: object{"image": rhcosNext}, fromTemplate: "image", outdated: "image",
+		},
+		"an image of another slug pinned": {
+			template: object{"image": flatcar}, fromTemplate: "image", outdated: "image",
+		},
+		"from a UUID to another slug": {
+			machine: object{"image": rhcos}, template: object{"image": "custom:flatcar"},
+			fromTemplate: "image", outdated: "image",
+		},
+		"from a stock image to a UUID": {
+			machine: object{"image": "debian-13"}, template: object{"image": rhcos},
+			cloud:        func(c *specdiff.Cloud) { c.Server.Image.Slug = "debian-13" },
+			fromTemplate: "image", outdated: "image",
 		},
 		"resized by hand": {cloud: resized, fromServer: "flavor", outdated: "flavor"},
 		"resized to the new template": {
@@ -102,7 +161,6 @@ func TestCompare(t *testing.T) {
 		"a wrong template":         {template: object{"rootVolumeSizeGB": "100Gi", "flavor": ""}},
 		"an image by UUID":         {both: object{"image": strings.ToUpper(rhcos)}},
 		"another image, same slug": {machine: object{"image": rhcos}, template: object{"image": rhcosNext}, fromTemplate: "image", outdated: "image"},
-		"an image of another slug": {both: object{"image": flatcar}, fromServer: "image", outdated: "image"},
 		"no catalogues": {
 			both: object{"image": flatcar}, cloud: func(c *specdiff.Cloud) { c.Groups, c.CustomImages = nil, nil },
 		},
@@ -140,6 +198,9 @@ func TestCompare(t *testing.T) {
 			set.Spec.Template.Spec = specWith(t, merged(test.template))
 			if !test.adopted {
 				machine.GenerateName = "infra-"
+			}
+			if test.unseen {
+				machine.Spec.ProviderID, known.Server = new("cloudscale://"+managed), nil
 			}
 			if test.cloud != nil {
 				test.cloud(&known)

@@ -96,5 +96,12 @@ func TestDriftIsShownWhileItLasts(t *testing.T) {
 	driftWaitSet(s, "app", "Drifted", "InSync", "")
 	s.WaitEvent("app", "DriftEnded")
 	s.WaitMetric("mapi_cloudscale_machineset_outdated_machines", app, 0)
+
+	s.EditMachineSet("app", scenario.NodeLabel("example.net/rack", "7"))
+	assert.Equal(t, "Differs in labels (template Node label example.net/rack=7, Machine none)",
+		s.WaitCondition(names[0], "Drifted", corev1.ConditionTrue, "Tolerated").Message)
+	driftWaitSet(s, "app", "Drifted", "Tolerated", "in labels (2). In need of replacement: 0")
+	s.WaitMetric("mapi_cloudscale_machineset_drifted_machines",
+		cluster.Labels{"machineset": "app", "field": "labels", "from": "template"}, 2)
 	assert.Equal(t, names, s.WaitRunning("app", 2), "a set that did not opt in replaces nothing")
 }

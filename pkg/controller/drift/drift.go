@@ -114,19 +114,22 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: c.options.Interval}, nil
 }
 
-// wanted returns the condition to store, or nil to leave the object alone. Without the cloud's lists,
-// as just after a start, known drift is neither cleared nor reworded.
+// wanted returns the condition to store, or nil to leave the object alone. While a server is out of sight,
+// as just after a start, known drift is neither cleared nor called harmless.
 func (c *Controller) wanted(
 	object client.Object, reports []specdiff.Report, message string, complete bool,
 ) *machinev1.Condition {
 	stored := c.condition.Of(object)
 	switch {
+	case outdated(reports) > 0:
+		return conditions.TrueConditionWithReason(drifted, "Outdated", "%s", message)
 	case !complete && stored != nil && stored.Status == corev1.ConditionTrue, len(reports) == 0 && stored == nil:
 		return nil
 	case len(reports) == 0:
 		return conditions.FalseCondition(drifted, "InSync", machinev1.ConditionSeverityNone, "Nothing differs")
-	case outdated(reports) > 0:
-		return conditions.TrueConditionWithReason(drifted, "Outdated", "%s", message)
+	case !complete:
+		return conditions.TrueConditionWithReason(drifted, "ServerUnknown",
+			"%s. Whether more needs replacing is unknown until the provider can read every server concerned", message)
 	default:
 		return conditions.TrueConditionWithReason(drifted, "Tolerated", "%s", message)
 	}
