@@ -30,6 +30,7 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/upstream"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
 )
 
@@ -62,7 +63,7 @@ type DeleteStep func(
 	ctx context.Context, machine *machinev1.Machine, project *cloud.Project, server *cloud.Server,
 ) error
 
-// Options are the actuator's parts. Only BeforeDelete may be left out.
+// Options are the actuator's parts. Only BeforeDelete and DryRun may be left out.
 type Options struct {
 	Limits
 	// Client may read from a cache. Live must ask the API server.
@@ -82,6 +83,8 @@ type Options struct {
 	BeforeDelete []DeleteStep
 	// Wake has the controller look at a Machine after the delay at the latest.
 	Wake func(machine types.NamespacedName, after time.Duration)
+	// DryRun says that no write takes effect, so that no Machine will get a server.
+	DryRun bool
 }
 
 // Actuator implements upstream's actuator with classified errors. Hand it over through ForUpstream.
@@ -135,7 +138,12 @@ func (a *Actuator) Create(ctx context.Context, machine *machinev1.Machine) error
 	if err != nil {
 		return err
 	}
-	return s.finish(ctx, creation{s}.run(ctx))
+	err = s.finish(ctx, creation{s}.run(ctx))
+	// A Failed Machine goes first without a mark.
+	if err != nil && !fault.Of(err).Terminal() && !fault.Is(err, fault.Conflict) {
+		s.markWithoutServer(ctx)
+	}
+	return err
 }
 
 // Update mirrors the server onto the Machine, and keeps its tags.

@@ -125,6 +125,9 @@ func (s *scope) mirrorMetadata(ctx context.Context, server *cloud.Server) error 
 		}
 	}
 	metav1.SetMetaDataAnnotation(meta, machinecontroller.MachineInstanceStateAnnotationName, server.Status)
+	if meta.Annotations[machines.DeleteMark] == machines.MarkedWithoutServer {
+		delete(meta.Annotations, machines.DeleteMark)
+	}
 	s.machine.Spec.ProviderID = new(providerspec.ProviderID(server.UUID))
 	if maps.Equal(meta.Labels, s.stored.Labels) && maps.Equal(meta.Annotations, s.stored.Annotations) &&
 		ptr.Equal(s.machine.Spec.ProviderID, s.stored.Spec.ProviderID) {

@@ -67,6 +67,7 @@ func (a *Actuator) ExplainRejection(ctx context.Context, machine *machinev1.Mach
 	case lacking == "":
 		return s.reviewFailed(ctx)
 	}
+	defer s.markWithoutServer(ctx)
 	return s.saveFailure(ctx, fault.New(fault.InvalidSpec,
 		"%s is missing or empty. Until it is set, the Machine is neither created, updated nor deleted", lacking))
 }

@@ -39,6 +39,7 @@ type rig struct {
 	actuator    *actuator.Actuator
 	controllers []reconcile.Reconciler
 	steps       []actuator.DeleteStep
+	dryRun      bool
 
 	created, deleted atomic.Int64
 	mu               sync.Mutex
@@ -79,7 +80,7 @@ func (r *rig) restart() {
 		},
 		Client: writes, Live: r.Client, Recorder: r.Events, Clock: r.Clock, Wake: r.wake, Observer: r,
 		Secrets: r.Secrets, Projects: r.Projects, Guard: r.Guard, Switches: r.Switches,
-		Placement: placement.New(), Renderer: renderer, BeforeDelete: r.steps,
+		Placement: placement.New(), Renderer: renderer, BeforeDelete: r.steps, DryRun: r.dryRun,
 	})
 	mgr := &testbed.SteppedManager{Events: &testbed.Events{}}
 	require.NoError(r.T, upstream.NewController(upstream.Options{

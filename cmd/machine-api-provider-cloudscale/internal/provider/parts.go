@@ -84,7 +84,7 @@ func Assemble(options Options, s Surroundings) *Parts {
 	p.Actuator = actuator.New(actuator.Options{
 		Limits: options.Limits, Client: p.writes, Live: s.Live, Recorder: s.Events, Clock: s.Clock, Wake: s.Wake,
 		Secrets: p.Secrets, Projects: p.Projects, Guard: p.Guard, Switches: p.Switches, Placement: groups,
-		Renderer: s.Renderer, Observer: p.Metrics, BeforeDelete: p.deleteSteps(),
+		Renderer: s.Renderer, Observer: p.Metrics, BeforeDelete: p.deleteSteps(), DryRun: options.DryRun,
 	})
 	p.clusterIDs = clusterid.NewResolver(s.Client, s.Live, s.Clock)
 	p.Orphans = strays.NewController(strays.Options{
