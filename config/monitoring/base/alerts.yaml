@@ -456,6 +456,19 @@ spec:
       for: 10m
       labels:
         severity: warning
+    - alert: CloudscaleMachinesLeftBehind
+      annotations:
+        description: The set does not count them, so it creates others, and no scale-down
+          removes them. Their servers are still billed. The set's MachinesLeftBehind
+          event names them.
+        runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleMachinesLeftBehind.md
+        summary: MachineSet {{ $labels.machineset }} owns Machines that its selector
+          does not match.
+      expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_machineset_left_behind_machines[5m]))
+        > 0
+      for: 15m
+      labels:
+        severity: warning
     - alert: CloudscaleCompanionsUnhealthy
       annotations:
         description: '{{ if eq $labels.check "available" }}Deployment appuio-machine-api-controllers

@@ -13,6 +13,17 @@ groups:
             set's PreflightFailed event and "oc cloudscale doctor" name the field.
           runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleMachineSetPreflightFailing.md
 
+      - alert: CloudscaleMachinesLeftBehind
+        expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_machineset_left_behind_machines[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: MachineSet {{ $labels.machineset }} owns Machines that its selector does not match.
+          description: >-
+            The set does not count them, so it creates others, and no scale-down removes them. Their servers are still
+            billed. The set's MachinesLeftBehind event names them.
+          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleMachinesLeftBehind.md
+
       # Longer than the pod takes to move when its node is upgraded.
       - alert: CloudscaleCompanionsUnhealthy
         expr: min by (namespace, check) (min_over_time(mapi_cloudscale_companions_healthy[3m])) == 0

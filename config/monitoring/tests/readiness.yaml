@@ -22,6 +22,22 @@ tests:
     promql_expr_test:
       - {eval_time: 10m, expr: 'ALERTS{alertname="CloudscaleMachineSetPreflightFailing"}', exp_samples: []}
 
+  - name: Machines stay left behind across a change of leader, and a short relabelling passes
+    input_series:
+      - series: 'mapi_cloudscale_machineset_left_behind_machines{namespace="openshift-machine-api", pod="a", machineset="app"}'
+        values: _ _ 2x4 stale
+      - series: 'mapi_cloudscale_machineset_left_behind_machines{namespace="openshift-machine-api", pod="b", machineset="app"}'
+        values: _x8 2x12 stale
+      - series: 'mapi_cloudscale_machineset_left_behind_machines{namespace="openshift-machine-api", pod="a", machineset="relabelled"}'
+        values: _ _ 1 1 stale
+    promql_expr_test:
+      - {eval_time: 1m, expr: 'ALERTS{alertname="CloudscaleMachinesLeftBehind"}', exp_samples: []}
+      - {eval_time: 16m, expr: 'ALERTS{alertname="CloudscaleMachinesLeftBehind"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleMachinesLeftBehind", alertstate="pending", namespace="openshift-machine-api", severity="warning", machineset="app"}'}]}
+      - {eval_time: 17m, expr: 'ALERTS{alertname="CloudscaleMachinesLeftBehind"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleMachinesLeftBehind", alertstate="firing", namespace="openshift-machine-api", severity="warning", machineset="app"}'}]}
+      - {eval_time: 27m, expr: 'ALERTS{alertname="CloudscaleMachinesLeftBehind"}', exp_samples: []}
+
   - name: the companions have no pod
     input_series:
       - series: 'mapi_cloudscale_companions_healthy{namespace="openshift-machine-api", pod="a", check="applied"}'

@@ -1,9 +1,10 @@
-// Package drift shows on each Machine and MachineSet where template, Machine and server differ.
-// It changes nothing else.
+// Package drift shows on each Machine and MachineSet where template, Machine and server differ, and which
+// Machines a set's selector has left behind. It changes nothing else.
 package drift
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -50,13 +51,16 @@ type Controller struct {
 	events    *events.Recorder
 	condition *status.Condition
 	board     machinesets.Board[metrics.SetDrift]
+
+	leftBehindCondition *status.Condition
 }
 
 // NewController returns the controller.
 func NewController(options Options) *Controller {
 	return &Controller{
 		options: options, events: events.NewRecorder(options.Events),
-		condition: status.NewCondition(options.Client, drifted),
+		condition:           status.NewCondition(options.Client, drifted),
+		leftBehindCondition: status.NewCondition(options.Client, machinesLeftBehind),
 	}
 }
 
@@ -90,7 +94,8 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	findings := machinesets.Survey(ctx, c.options.Projects, set, members)
 	summary := metrics.SetDrift{Namespace: key.Namespace, Set: key.Name, Machines: map[string]specdiff.Report{}}
-	complete := true
+	leftBehind, complete := c.leftBehind(set, members), true
+	summary.LeftBehind = len(leftBehind)
 	for _, finding := range findings {
 		complete = complete && finding.Complete
 		if len(finding.Drift) > 0 {
@@ -100,7 +105,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	c.board.Post(key, summary)
 
 	if set != nil && !machines.Deleting(set) {
-		err = c.showOnSet(ctx, set, summary, complete)
+		err = errors.Join(c.showLeftBehind(ctx, set, leftBehind), c.showOnSet(ctx, set, summary, complete))
 	}
 	for _, finding := range findings {
 		if err == nil {

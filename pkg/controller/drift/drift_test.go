@@ -64,3 +64,25 @@ func TestDriftIsNotCalledHarmlessWhileTheServerIsOutOfSight(t *testing.T) {
 	r.SetToken(testbed.ForeignToken)
 	assert.Equal(t, "Outdated", r.reconcile("Drifted").Reason, "what was found stays on show")
 }
+
+func TestMachinesLeftBehindAreReportedOnceAndWhileItLasts(t *testing.T) {
+	const kind = "MachinesLeftBehind"
+	r := newRig(t)
+	assert.Nil(t, r.reconcile(kind))
+
+	r.set.Spec.Selector.MatchLabels["team"] = "b"
+	r.reconcile(kind)
+	assert.Contains(t, r.reconcile(kind).Message, "these Machines of the set: app-1.")
+	assert.Len(t, r.Events.Messages(kind), 1)
+	assert.Equal(t, 1, r.controller.Sets()[0].LeftBehind)
+
+	r.Edit("app-1", testbed.Label("team", "b"))
+	assert.Nil(t, r.reconcile(kind))
+	assert.Zero(t, r.controller.Sets()[0].LeftBehind)
+}
+
+func TestANewSetThatIsBeingHandedItsMachinesIsNotReported(t *testing.T) {
+	r := newRig(t)
+	r.set.CreationTimestamp, r.set.Spec.Selector.MatchLabels[machines.SetLabel] = metav1.Now(), "nothing-yet"
+	assert.Nil(t, r.reconcile("MachinesLeftBehind"))
+}

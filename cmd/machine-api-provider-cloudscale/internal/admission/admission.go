@@ -1,4 +1,4 @@
-// Package admission refuses a wrong providerSpec when it is written, which is when its author is watching.
+// Package admission refuses a wrong providerSpec or selector when it is written, while its author is watching.
 // It is a courtesy and no safeguard: the actuator runs the same validator, so in doubt it lets a write pass.
 package admission
 
@@ -34,8 +34,8 @@ const (
 
 // Validator judges writes to Machines and MachineSets.
 type Validator struct {
-	// Nodes and Projects tell whether a new Machine is there to adopt a server.
-	Nodes    client.Reader
+	// Live and Projects tell whether a new Machine is there to adopt a server, and which Machines a set has.
+	Live     client.Reader
 	Projects *projects.Registry
 }
 
@@ -48,7 +48,9 @@ func (v *Validator) Handle(ctx context.Context, request admission.Request) admis
 	case "Machine":
 		return review(request, func(old, machine *machinev1.Machine) admission.Response { return v.machine(ctx, old, machine) })
 	case "MachineSet":
-		return review(request, machineSet)
+		return review(request, func(old, set *machinev1.MachineSet) admission.Response {
+			return v.machineSet(ctx, old, set)
+		})
 	default:
 		return admission.Allowed("")
 	}
@@ -83,7 +85,7 @@ func (v *Validator) machine(ctx context.Context, old, machine *machinev1.Machine
 	return verdict("Machine", machine.Name, machineSpecPath, spec).WithWarnings(nameWarnings(machine)...)
 }
 
-func machineSet(old, set *machinev1.MachineSet) admission.Response {
+func (v *Validator) machineSet(ctx context.Context, old, set *machinev1.MachineSet) admission.Response {
 	response, machine := admission.Allowed(""), machines.FromTemplate(set)
 	if machines.Deleting(set) {
 		return response
@@ -91,6 +93,12 @@ func machineSet(old, set *machinev1.MachineSet) admission.Response {
 	if old == nil || !sameSpec(old.Spec.Template.Spec.ProviderSpec, machine.Spec.ProviderSpec) {
 		response = verdict("MachineSet", set.Name, setSpecPath, machines.Spec(machine)).
 			WithWarnings(nameWarnings(machine)...)
+	}
+	switch problem, err := v.selectorProblem(ctx, old, set); {
+	case err != nil:
+		response = response.WithWarnings(fmt.Sprintf("the selector was not checked against the Machines: %v", err))
+	case problem != "" && response.Allowed:
+		response = refuse(response, "MachineSet", set.Name, invalid("spec.selector", problem))
 	}
 	if sign := machines.ControlPlaneSign(machine); sign != "" {
 		return response.WithWarnings(fmt.Sprintf("a Machine of this set is control plane, as %s: the provider will never create or delete its server", sign))
@@ -126,11 +134,20 @@ func verdict(kind, name, path string, spec providerspec.Result) admission.Respon
 			if problem.Suggestion != "" {
 				detail += " (" + problem.Suggestion + ")"
 			}
-			causes = append(causes, &field.Error{Type: field.ErrorTypeInvalid, Field: problem.Field, BadValue: field.OmitValueType{}, Detail: detail})
+			causes = append(causes, invalid(problem.Field, detail))
 		}
-		response.Allowed = false
-		response.Result = &apierrors.NewInvalid(machinev1.GroupVersion.WithKind(kind).GroupKind(), name, causes).ErrStatus
+		return refuse(response, kind, name, causes...)
 	}
+	return response
+}
+
+func invalid(path, detail string) *field.Error {
+	return &field.Error{Type: field.ErrorTypeInvalid, Field: path, BadValue: field.OmitValueType{}, Detail: detail}
+}
+
+func refuse(response admission.Response, kind, name string, causes ...*field.Error) admission.Response {
+	response.Allowed = false
+	response.Result = &apierrors.NewInvalid(machinev1.GroupVersion.WithKind(kind).GroupKind(), name, causes).ErrStatus
 	return response
 }
 

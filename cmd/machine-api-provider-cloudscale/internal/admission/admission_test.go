@@ -19,10 +19,12 @@ func TestAServerNameThatMayBeRefusedIsAcceptedWithAWarning(t *testing.T) {
 	}))
 	set := &machinev1.MachineSet{ObjectMeta: machine.ObjectMeta}
 	set.Spec.Template.Spec = machine.Spec
+	set.Spec.Template.Labels, set.Spec.Selector.MatchLabels = machine.Labels, machine.Labels
 
-	for _, response := range []admission.Response{machineSet(nil, set), new(Validator).machine(bed.Ctx, nil, machine)} {
+	v := new(Validator)
+	for _, response := range []admission.Response{v.machineSet(bed.Ctx, nil, set), v.machine(bed.Ctx, nil, machine)} {
 		assert.True(t, response.Allowed)
 		assert.Contains(t, strings.Join(response.Warnings, "\n"), "metadata.name: gives the server name")
 	}
-	assert.Empty(t, machineSet(set, set).Warnings, "scaling is left alone")
+	assert.Empty(t, v.machineSet(bed.Ctx, set, set).Warnings, "scaling is left alone")
 }

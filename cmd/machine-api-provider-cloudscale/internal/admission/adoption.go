@@ -22,7 +22,8 @@ const lookupTimeout = 3 * time.Second
 func (v *Validator) mayAdopt(ctx context.Context, machine *machinev1.Machine) bool {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	if machines.Provisioned(machine) || !apierrors.IsNotFound(v.Nodes.Get(ctx, client.ObjectKey{Name: machine.Name}, &corev1.Node{})) {
+	node := client.ObjectKey{Name: machine.Name}
+	if machines.Provisioned(machine) || !apierrors.IsNotFound(v.Live.Get(ctx, node, &corev1.Node{})) {
 		return true
 	}
 	entry, err := v.Projects.ForMachine(ctx, machine)

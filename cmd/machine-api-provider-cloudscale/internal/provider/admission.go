@@ -39,7 +39,8 @@ func (p *Parts) addAdmission(mgr manager.Manager) error {
 		return fmt.Errorf("-webhook-bind-address: %w", err)
 	}
 	routes := http.NewServeMux()
-	routes.Handle("POST "+admission.Path, &webhook.Admission{Handler: &admission.Validator{Nodes: p.Live, Projects: p.Projects}})
+	validator := &admission.Validator{Live: p.Live, Projects: p.Projects}
+	routes.Handle("POST "+admission.Path, &webhook.Admission{Handler: validator})
 	return mgr.Add(&manager.Server{
 		Name:            "admission",
 		Listener:        tls.NewListener(listener, &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: servingcert.GetCertificate(o.CertDir)}),
