@@ -22,6 +22,8 @@ const (
 	RequestTag = "machine-api-provider-cloudscale_requested_at"
 	// PoolsJoined is True while the Machine serves every pool of its spec. Only Machines with pools have it.
 	PoolsJoined machinev1.ConditionType = "LoadBalancerPoolsJoined"
+	// PoolsHealthy is the health monitors' verdict. Only Machines with an enabled, monitored member have it.
+	PoolsHealthy machinev1.ConditionType = "LoadBalancerPoolsHealthy"
 )
 
 // PoolRecord is what the provider remembers of a Machine's pools. It is stored data: fields may be
@@ -33,6 +35,22 @@ type PoolRecord struct {
 	Joined []providerspec.LoadBalancerPool `json:"joined,omitempty"`
 	// Unanswered holds when each request for a member was sent whose result is not known.
 	Unanswered []time.Time `json:"unanswered,omitempty"`
+	// Health is the monitor's last verdict on the enabled members, by pool. Pools without a monitor are left out.
+	Health map[string]string `json:"health,omitempty"`
+	// Leaving are the members on their way out, by UUID. Each is written before it is disabled.
+	Leaving map[string]LeavingMember `json:"leaving,omitempty"`
+	// HeldSince is when the Machine began to stay because it is the last healthy one of a pool.
+	HeldSince time.Time `json:"heldSince,omitzero"`
+}
+
+// LeavingMember is a member that is disabled, or about to be, and will then be removed.
+type LeavingMember struct {
+	Pool  string    `json:"pool"`
+	Since time.Time `json:"since"`
+	// DisabledAt is when it was first known to be disabled.
+	DisabledAt time.Time `json:"disabledAt,omitzero"`
+	// ByHand marks one that was disabled already, which the provider never enables.
+	ByHand bool `json:"byHand,omitempty"`
 }
 
 // PoolRecordOf returns the Machine's record. One that cannot be read counts as empty, and is rebuilt from the cloud.

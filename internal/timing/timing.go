@@ -46,8 +46,13 @@ type Durations struct {
 	EvidenceMaxAge time.Duration
 	// VolumePoll is the pause between checks for data volumes to detach (10 s).
 	VolumePoll time.Duration
-	// MemberPoll is the pause between checks for a pool member whose request got no answer (10 s).
+	// MemberPoll is the pause between checks for a pool member that may yet appear, or waits to leave (10 s).
 	MemberPoll time.Duration
+	// MemberGrace is how long a disabled pool member stays for its open connections (30 s).
+	MemberGrace time.Duration
+	// MemberHold is the longest that a pool's last healthy member stays, and that one Machine keeps
+	// others from leaving (30 min).
+	MemberHold time.Duration
 	// ServicesMaxAge is how long the load balancers that Services claim are remembered (30 s).
 	ServicesMaxAge time.Duration
 	// ObjectCount is the pause between counts of health checks and autoscalers (1 min).
@@ -94,6 +99,8 @@ func Of(intervals Intervals) Durations {
 		EvidenceMaxAge: retry / 60,
 		VolumePoll:     retry / 6,
 		MemberPoll:     retry / 6,
+		MemberGrace:    retry / 2,
+		MemberHold:     30 * retry,
 		ServicesMaxAge: retry / 2,
 		ObjectCount:    retry,
 		SeriesGrace:    10 * retry,

@@ -3,6 +3,7 @@ package cloud
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
 	"time"
@@ -56,8 +57,11 @@ type Member struct {
 
 // Healthy reports whether the member gets traffic: it is enabled, and up or without a monitor.
 func (m *Member) Healthy() bool {
-	return m.Enabled && (m.MonitorStatus == "up" || m.MonitorStatus == "no_monitor")
+	return m.Enabled && (m.MonitorStatus == "up" || !m.Monitored())
 }
+
+// Monitored reports whether the member's pool has a health monitor.
+func (m *Member) Monitored() bool { return m.MonitorStatus != "no_monitor" }
 
 // MemberRequest is the body that makes a member.
 type MemberRequest struct {
@@ -105,6 +109,46 @@ func (p *Project) CreateMember(ctx context.Context, pool *Pool, request MemberRe
 	}
 	p.Members(pool.UUID).learn(member.UUID, member)
 	return member, nil
+}
+
+// SetMemberEnabled starts or stops new connections to a member.
+func (p *Project) SetMemberEnabled(ctx context.Context, member *Member, enabled bool) error {
+	changed, verb := *member, "disable"
+	if changed.Enabled = enabled; enabled {
+		verb = "enable"
+	}
+	return p.patchMember(ctx, &changed, verb, struct {
+		Enabled bool `json:"enabled"`
+	}{enabled})
+}
+
+// SetMemberTags replaces all tags of a member. Merge them from a fresh read.
+func (p *Project) SetMemberTags(ctx context.Context, member *Member, tags Tags) error {
+	changed := *member
+	changed.Tags = Tags{} // The API refuses null.
+	maps.Copy(changed.Tags, tags)
+	return p.patchMember(ctx, &changed, "tag", struct {
+		Tags Tags `json:"tags"`
+	}{changed.Tags})
+}
+
+func (p *Project) patchMember(ctx context.Context, changed *Member, verb string, body any) error {
+	done, err := p.takeTurn(ctx, changed.LoadBalancer)
+	if err != nil {
+		return err
+	}
+	defer done()
+	pool := changed.Pool.UUID
+	err = p.do(ctx, call{
+		method: http.MethodPatch, path: membersPath + "/{uuid}", ids: []string{pool, changed.UUID}, body: body,
+		summary: fmt.Sprintf("%s member %s (%s) of pool %s", verb, changed.Name, changed.UUID, pool),
+	})
+	if err == nil {
+		p.Members(pool).learn(changed.UUID, changed)
+	} else if !HadNoEffect(err) || fault.Is(err, fault.NotFound) {
+		p.Members(pool).Invalidate()
+	}
+	return err
 }
 
 // DeleteMember removes a member, and reports whether it was still there.

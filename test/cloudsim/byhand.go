@@ -118,6 +118,15 @@ func (p *Project) RemoveMember(memberUUID string) {
 	p.auditByHand(verbDelete, m)
 }
 
+// SetMemberEnabled enables or disables a member.
+func (p *Project) SetMemberEnabled(memberUUID string, enabled bool) {
+	defer p.cloud.lock()()
+	m := p.members.must(memberUUID)
+	m.Enabled = enabled
+	p.checkHealth(m.PoolUUID)
+	p.auditByHand(verbUpdate, m)
+}
+
 // DeletePool removes a pool and its members.
 func (p *Project) DeletePool(poolUUID string) {
 	defer p.cloud.lock()()

@@ -1,6 +1,7 @@
 package cloudsim
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -29,6 +30,15 @@ type healthCheck struct{ status string }
 func (p *Project) SetServing(address string, serving bool) {
 	defer p.cloud.lock()()
 	p.serving[netip.MustParseAddr(address).String()] = serving
+	for _, pool := range p.pools.rows {
+		p.checkHealth(pool.UUID)
+	}
+}
+
+// SetClosedPorts has health checks of these ports fail on every address, in place of the ports given before.
+func (p *Project) SetClosedPorts(ports ...int) {
+	defer p.cloud.lock()()
+	p.closedPorts = slices.Clone(ports)
 	for _, pool := range p.pools.rows {
 		p.checkHealth(pool.UUID)
 	}
@@ -67,7 +77,7 @@ func (p *Project) checkHealth(poolUUID string) {
 // checkMember shows a new result once it has held for the MonitorDelay.
 func (p *Project) checkMember(m *Member) {
 	check := &healthCheck{MonitorDown}
-	if p.serving[m.Address] {
+	if p.serving[m.Address] && !slices.Contains(p.closedPorts, cmp.Or(m.MonitorPort, m.ProtocolPort)) {
 		check.status = MonitorUp
 	}
 	previous := p.healthChecks[m.UUID]

@@ -31,7 +31,8 @@ type Project struct {
 	floatingIPs   table[FloatingIP]
 	history       []Event
 
-	serving      map[string]bool         // by address
+	serving      map[string]bool // by address
+	closedPorts  []int
 	healthChecks map[string]*healthCheck // by member
 	upHistory    map[string][]UpCount    // by pool
 

@@ -99,9 +99,13 @@ func TestPoolsLeakNoMemberWhenKilledWhileLeaving(t *testing.T) {
 	s := scenario.New(t, scenario.WithAPIProxy())
 	pool := poolsNew(s, "ingress")
 	poolsForbidEarlyDrain(s, pool)
+	poolsForbidAbruptLeaving(s, pool)
 	unhooked := fmt.Sprintf("%q:null", "preDrain")
 	steps := []poolsStep{
 		poolsAtCloud("as the pool is read", poolsListMembers, cloudsim.Before),
+		poolsAtWrite("after its turn is recorded", `leaving\"`, true),
+		poolsAtCloud("before the member is known to be disabled", poolsChangeMember, cloudsim.After),
+		poolsAtWrite("while its connections end", `disabledAt\"`, true),
 		poolsAtCloud("as the request arrives", poolsRemoveMember, cloudsim.Before),
 		poolsAtCloud("before the answer", poolsRemoveMember, cloudsim.After),
 		poolsAtWrite("before the hook is removed", unhooked, false),

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -22,6 +21,7 @@ import (
 const (
 	poolsListMembers  = "GET /v1/load-balancers/pools/{uuid}/members"
 	poolsAddMember    = "POST /v1/load-balancers/pools/{uuid}/members"
+	poolsChangeMember = "PATCH /v1/load-balancers/pools/{uuid}/members/{uuid}"
 	poolsRemoveMember = "DELETE /v1/load-balancers/pools/{uuid}/members/{uuid}"
 	poolsListFloating = "GET /v1/floating-ips"
 
@@ -161,13 +161,7 @@ func TestPoolsFollowTheSpecAndMendWhatChangesByHand(t *testing.T) {
 	poolsWaitJoined(s, name)
 	s.WaitUntil("the dropped pool to be left", func() bool { return len(s.Project.Members(first)) == 0 })
 
-	request, err := http.NewRequestWithContext(s.Ctx, http.MethodPatch, fmt.Sprintf("%s/v1/load-balancers/pools/%s/members/%s",
-		s.Cloud.URL(), second, s.Project.Members(second)[0].UUID), strings.NewReader(`{"enabled": false}`))
-	require.NoError(t, err)
-	request.Header = http.Header{"Authorization": {"Bearer " + s.Token}, "Content-Type": {"application/json"}}
-	response, err := http.DefaultClient.Do(request)
-	require.NoError(t, err)
-	require.NoError(t, response.Body.Close())
+	s.Project.SetMemberEnabled(s.Project.Members(second)[0].UUID, false)
 	s.WaitCondition(name, poolsCondition, corev1.ConditionFalse, "MemberDisabled")
 	assert.False(t, machines.ServesItsPools(s.Machine(name)))
 	assert.False(t, s.Project.Members(second)[0].Enabled)
@@ -311,7 +305,7 @@ func TestPoolsHoldUnderTheFreezeAndInADryRun(t *testing.T) {
 	scenario.Update(s, poolsStateConfigMap, func(c *corev1.ConfigMap) { c.Annotations = nil })
 	shadow := s.NewProvider(cluster.ProviderOptions{})
 	s.Start(shadow, "-dry-run")
-	for _, change := range []string{"add member " + joining, "remove member " + leaving} {
+	for _, change := range []string{"add member " + joining, "disable member " + leaving} {
 		s.WaitUntil("the dry run to log: "+change, func() bool { return strings.Contains(shadow.Logs(), change) })
 	}
 	s.WaitInventory()

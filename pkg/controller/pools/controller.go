@@ -2,6 +2,7 @@
 //
 // A Machine joins once its Node is Ready, and leaves before that Node is drained. The pool and a
 // pre-drain hook are written to the Machine before a member is asked for, so that no crash leaks one.
+// A member that leaves is disabled first, and Machines take turns at that.
 // Only members that bear the Machine's tags are ever changed.
 package pools
 
@@ -9,7 +10,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
+	"sync"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -78,14 +79,17 @@ type Controller struct {
 	prover    *projects.Prover
 	services  *serviceClaims
 	condition *status.Condition
+	health    *status.Condition
 	backoff   *retry.Backoff[retryInputs]
+	// admitting is held from the last check that a Machine may leave until its record says that it does.
+	admitting sync.Mutex
 }
 
 // retryInputs are what may fix a failure by changing. The generation will not do: our own hook raises it.
 type retryInputs struct {
-	uid                       types.UID
-	spec                      string
-	deleting, leaving, frozen bool
+	uid                               types.UID
+	spec                              string
+	deleting, leaving, abrupt, frozen bool
 }
 
 // NewController returns the controller.
@@ -95,6 +99,7 @@ func NewController(options Options) *Controller {
 		membership: m, prover: projects.NewProver(options.Client, options.Clock, m.durations.EvidenceMaxAge),
 		services:  &serviceClaims{live: options.Live, clock: options.Clock, reuseFor: m.durations.ServicesMaxAge},
 		condition: status.NewCondition(options.Client, machines.PoolsJoined),
+		health:    status.NewCondition(options.Client, machines.PoolsHealthy),
 		backoff:   retry.NewBackoff[retryInputs](options.Clock, m.durations),
 	}
 }
@@ -123,13 +128,14 @@ func (c *Controller) AddTo(mgr manager.Manager) error {
 
 // concerned reports whether the Machine asks for pools, or bears a trace of having done so.
 func concerned(machine *machinev1.Machine) bool {
-	return involved(machine) || len(machines.Spec(machine).Spec.LoadBalancerPools) > 0 || conditions.Get(machine, machines.PoolsJoined) != nil
+	return involved(machine) || len(machines.Spec(machine).Spec.LoadBalancerPools) > 0 ||
+		conditions.Get(machine, machines.PoolsJoined) != nil || conditions.Get(machine, machines.PoolsHealthy) != nil
 }
 
 // involved reports whether a member may have been made for the Machine.
 func involved(machine *machinev1.Machine) bool {
 	_, recorded := machine.Annotations[machines.PoolsAnnotation]
-	return recorded || slices.ContainsFunc(machine.Spec.LifecycleHooks.PreDrain, isOurHook)
+	return recorded || hooked(machine)
 }
 
 func (c *Controller) machinesOfNode(ctx context.Context, node client.Object) []reconcile.Request {

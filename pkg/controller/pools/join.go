@@ -13,7 +13,7 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 )
 
-// join gives the Machine one member for each entry. Members that it no longer needs go only after that.
+// join gives the Machine one member for each entry. Members that it no longer needs are surplus only after that.
 func (p *scope) join(ctx context.Context, view *poolView, wanted []providerspec.LoadBalancerPool) error {
 	address, err := p.address(ctx, view)
 	if err != nil {
@@ -28,10 +28,17 @@ func (p *scope) join(ctx context.Context, view *poolView, wanted []providerspec.
 		}
 		needed, failure = append(needed, member), cmp.Or(failure, err)
 	}
-	if failure != nil {
+	if failure != nil || slices.Contains(needed, nil) {
 		return failure
 	}
-	return p.removeAll(ctx, view, slices.DeleteFunc(slices.Clone(view.ours), func(member *cloud.Member) bool { return slices.Contains(needed, member) }))
+	// A mistyped port must not cost the member that works.
+	proven := !slices.ContainsFunc(needed, func(member *cloud.Member) bool { return !member.Healthy() })
+	for _, member := range view.ours {
+		if !slices.Contains(needed, member) && (proven || !member.Healthy()) {
+			view.surplus = append(view.surplus, member)
+		}
+	}
+	return nil
 }
 
 // address picks one of the server's private addresses: the one that it has in the pool already, else one
@@ -64,7 +71,8 @@ func (p *scope) address(ctx context.Context, view *poolView) (cloud.Address, err
 	return private[0], nil
 }
 
-// ensure returns the member for the entry, which it makes if there is none.
+// ensure returns the member for the entry, which it makes if there is none. It is nil while another
+// of ours has to make way.
 func (p *scope) ensure(
 	ctx context.Context, view *poolView, entry providerspec.LoadBalancerPool, address cloud.Address,
 ) (*cloud.Member, error) {
@@ -92,8 +100,9 @@ func (p *scope) ensure(
 		return nil, err
 	}
 	// A monitor port cannot be changed, and a pool takes an address and port only once.
-	if err := p.removeAll(ctx, view, outdated); err != nil {
-		return nil, err
+	if len(outdated) > 0 {
+		view.surplus = append(view.surplus, outdated...)
+		return nil, nil
 	}
 	return p.add(ctx, view, pool, cloud.MemberRequest{
 		Name: fmt.Sprintf("%s:%d", p.machine.Name, entry.Port), Address: address.Address, Subnet: address.Subnet.UUID,

@@ -42,9 +42,13 @@ type poolView struct {
 	uuid    string
 	// missing is set if the API says that there is no such pool.
 	missing bool
+	// dropped is set if the Machine is to have no member here, and the view is fresh enough to show that.
+	dropped bool
 	// open are the Machine's requests that may add a member which the view lacks.
 	open         []time.Time
 	ours, others []*cloud.Member
+	// surplus are those of ours that are to go.
+	surplus []*cloud.Member
 }
 
 // read uses a list that began after the moment, or a recent one if that is zero.
@@ -87,7 +91,7 @@ func (m membership) remove(ctx context.Context, view *poolView, member *cloud.Me
 	if err != nil {
 		return fmt.Errorf("leaving pool %s: %w", view.uuid, err)
 	}
-	view.ours = slices.DeleteFunc(view.ours, func(other *cloud.Member) bool { return other == member })
+	view.ours = slices.DeleteFunc(view.ours, func(other *cloud.Member) bool { return other.UUID == member.UUID })
 	if removed {
 		m.options.Observer.PoolMemberRemoved()
 		m.events.Emit(ctx, view.machine, events.Normal("PoolLeft", "Left %s", describe(member)))

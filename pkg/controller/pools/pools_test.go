@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -62,12 +63,20 @@ func (r *rig) options() pools.Options {
 	}
 }
 
-// reconcile returns the status and reason of the Machine's condition afterwards.
-func (r *rig) reconcile() string {
+// reconcile returns the status or reason of the Machine's condition afterwards.
+func (r *rig) reconcile() string { return r.reconcileMachine(name) }
+
+func (r *rig) reconcileMachine(name string) string {
 	_, err := r.controller.Reconcile(r.Ctx, reconcile.Request{NamespacedName: testbed.Key(name)})
 	require.NoError(r.T, err)
-	condition := conditions.Get(r.Machine(name), machines.PoolsJoined)
-	require.NotNil(r.T, condition)
+	return r.shown(name, machines.PoolsJoined)
+}
+
+func (r *rig) shown(name string, kind machinev1.ConditionType) string {
+	condition := conditions.Get(r.Machine(name), kind)
+	if condition == nil {
+		return "none"
+	}
 	return cmp.Or(condition.Reason, string(condition.Status))
 }
 
@@ -90,10 +99,18 @@ func TestAMachineJoinsOnceReadyAndLeavesBeforeItsDrain(t *testing.T) {
 	assert.True(t, r.hooked())
 
 	r.Delete(name)
+	require.Equal(t, "Waiting", r.reconcile())
+	r.Clock.Step(grace - time.Second)
+	r.restart()
+	require.Equal(t, "Waiting", r.reconcile())
+	assert.Equal(t, []string{"theirs", "router:443 disabled"}, r.states(r.pool))
+	assert.True(t, r.hooked())
+
+	r.Clock.Step(time.Second)
 	assert.Equal(t, "Left", r.reconcile())
 	assert.Equal(t, []cloudsim.Member{theirs}, r.members())
 	assert.False(t, r.hooked())
-	assert.Equal(t, []string{"PoolJoined", "PoolLeft"}, r.Events.Reasons())
+	assert.Equal(t, []string{"PoolJoined", "PoolMemberDisabled", "PoolLeft"}, r.Events.Reasons())
 	assert.Equal(t, []int{1, 1}, []int{r.added, r.removed})
 }
 
@@ -148,8 +165,10 @@ func TestANewPortIsJoinedBeforeTheOldIsLeft(t *testing.T) {
 	r := newRig(t)
 	r.reconcile()
 	r.Edit(name, inPool(r.pool.UUID, 8443))
-	r.reconcile()
-	assert.Equal(t, []string{"PoolJoined", "PoolJoined", "PoolLeft"}, r.Events.Reasons())
+	require.Equal(t, "True", r.reconcile())
+	r.Clock.Step(grace)
+	require.Equal(t, "True", r.reconcile())
+	assert.Equal(t, []string{"PoolJoined", "PoolJoined", "PoolMemberDisabled", "PoolLeft"}, r.Events.Reasons())
 	require.Len(t, r.members(), 1)
 	assert.Equal(t, 8443, r.members()[0].ProtocolPort)
 }
@@ -191,6 +210,11 @@ func TestADeletionThatSkippedTheHookRemovesTheMemberAndWarnsOnceOfAFloatingIP(t 
 	r.Project.AddFloatingIP(r.server.UUID)
 	machine, deletion := r.Delete(name), pools.NewDeletion(r.options())
 	entry, servers := r.Open(machine)
+	err := deletion.RemoveMembers(r.Ctx, machine, entry.Project, servers.Get(r.server.UUID))
+	require.ErrorContains(t, err, "is leaving pool", "while the hook is there, the controller does it")
+	require.Len(t, r.members(), 1)
+
+	machine = r.Edit(name, unhook)
 	for range 2 {
 		require.NoError(t, deletion.RemoveMembers(r.Ctx, machine, entry.Project, servers.Get(r.server.UUID)))
 		require.NoError(t, deletion.WarnOfFloatingIPs(r.Ctx, machine, entry.Project, servers.Get(r.server.UUID)))

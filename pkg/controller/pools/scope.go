@@ -46,7 +46,7 @@ type scope struct {
 func (c *Controller) newScope(ctx context.Context, machine *machinev1.Machine) *scope {
 	p := &scope{
 		Controller: c, machine: machine, identity: machines.IdentityOf(machine), began: time.Now(), sound: true,
-		frozen: c.options.Switches.Frozen(ctx), leaving: machines.LeavesPools(machine), record: machines.PoolRecordOf(machine),
+		frozen: c.options.Switches.Frozen(ctx), leaving: machines.LeavesPools(machine), record: recordOf(machine),
 	}
 	if !p.leaving {
 		p.wanted, p.sound = machines.WantedPools(machine)
@@ -57,6 +57,7 @@ func (c *Controller) newScope(ctx context.Context, machine *machinev1.Machine) *
 func (p *scope) retryInputs() retryInputs {
 	inputs := retryInputs{
 		uid: p.machine.UID, deleting: machines.Deleting(p.machine), leaving: p.leaving, frozen: p.frozen != nil,
+		abrupt: leavesAbruptly(p.machine),
 	}
 	if value := p.machine.Spec.ProviderSpec.Value; value != nil {
 		inputs.spec = string(value.Raw)
@@ -71,6 +72,9 @@ func (p *scope) run(ctx context.Context) error {
 		return fault.Of(result).After(dryRunPause)
 	case fault.Is(result, fault.Conflict, fault.ControlPlane), ctx.Err() != nil:
 		return result
+	case fault.Is(result, fault.Waiting):
+		// A wait is timed by the record, so it must not begin without it.
+		return cmp.Or(p.saveRecord(ctx), result)
 	default:
 		return cmp.Or(result, p.saveRecord(ctx))
 	}
@@ -96,52 +100,94 @@ func (p *scope) converge(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// One pool that fails does not keep the Machine out of the others, or in them.
-	for _, pool := range pools {
-		err := p.convergePool(ctx, pool)
+	return cmp.Or(failure, p.convergePools(ctx, pools))
+}
+
+// convergePools joins first and leaves then. One pool that fails does not keep the Machine out of the others.
+func (p *scope) convergePools(ctx context.Context, pools []string) error {
+	var failure error
+	var views []*poolView
+	for _, pool := range slices.DeleteFunc(slices.Clone(pools), p.dropped) {
+		view, err := p.readPool(ctx, pool, false)
+		if err == nil {
+			err = p.stay(ctx, view)
+			views = append(views, view)
+			p.note(view)
+		}
 		if fault.Is(err, fault.Conflict, fault.ControlPlane) {
 			return err
 		}
 		failure = cmp.Or(failure, err)
 	}
-	return failure
+	joined := p.hasEveryMember(views)
+	for _, pool := range slices.DeleteFunc(pools, func(pool string) bool { return !p.dropped(pool) }) {
+		view, err := p.readPool(ctx, pool, joined)
+		if failure = cmp.Or(failure, err); err != nil {
+			continue
+		}
+		if view.dropped = joined; joined {
+			view.surplus = slices.Clone(view.ours)
+		}
+		views = append(views, view)
+		p.note(view)
+	}
+	if !p.sound {
+		return failure
+	}
+	return cmp.Or(failure, p.leave(ctx, views))
 }
 
-func (p *scope) readNode(ctx context.Context) error {
-	// A hook cannot be added to a Machine that is being deleted.
-	if p.leaving || machines.Deleting(p.machine) || p.machine.Status.NodeRef == nil {
+func (p *scope) wantedIn(pool string) []providerspec.LoadBalancerPool {
+	return slices.DeleteFunc(slices.Clone(p.wanted), func(entry providerspec.LoadBalancerPool) bool {
+		return entry.UUID != pool
+	})
+}
+
+func (p *scope) dropped(pool string) bool { return p.sound && len(p.wantedIn(pool)) == 0 }
+
+func (p *scope) stay(ctx context.Context, view *poolView) error {
+	switch {
+	case view.missing:
+		return missingPool(view.uuid, p.entry.Source)
+	case p.sound && p.mayJoin:
+		return p.join(ctx, view, p.wantedIn(view.uuid))
+	default:
 		return nil
 	}
-	var node corev1.Node
-	if err := p.options.Client.Get(ctx, client.ObjectKey{Name: p.machine.Status.NodeRef.Name}, &node); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("reading the Machine's Node: %w", err)
-	}
-	p.mayJoin = slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
-		return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue
-	})
-	return nil
 }
 
-func (p *scope) convergePool(ctx context.Context, pool string) error {
-	wanted := slices.DeleteFunc(slices.Clone(p.wanted), func(entry providerspec.LoadBalancerPool) bool { return entry.UUID != pool })
-	dropped := p.sound && len(wanted) == 0
-	view, err := p.readPool(ctx, pool, dropped)
-	if err != nil {
-		return err
-	}
-	switch {
-	case dropped:
-		err = p.removeAll(ctx, view, slices.Clone(view.ours))
-		if err == nil {
-			err = p.awaitUnanswered(view)
+func (p *scope) hasEveryMember(views []*poolView) bool {
+	lacking := slices.Clone(p.wanted)
+	for _, view := range views {
+		for _, member := range view.ours {
+			lacking = slices.DeleteFunc(lacking, func(entry providerspec.LoadBalancerPool) bool {
+				return entry == entryOf(member)
+			})
 		}
-	case view.missing:
-		err = missingPool(pool, p.entry.Source)
-	case p.sound && p.mayJoin:
-		err = p.join(ctx, view, wanted)
 	}
-	p.note(view, dropped)
+	return len(lacking) == 0
+}
+
+func (p *scope) readNode(ctx context.Context) (err error) {
+	// A hook cannot be added to a Machine that is being deleted.
+	if !p.leaving && !machines.Deleting(p.machine) {
+		p.mayJoin, err = p.nodeReady(ctx, p.machine)
+	}
 	return err
+}
+
+func (p *scope) nodeReady(ctx context.Context, machine *machinev1.Machine) (bool, error) {
+	if machine.Status.NodeRef == nil {
+		return false, nil
+	}
+	var node corev1.Node
+	err := p.options.Client.Get(ctx, client.ObjectKey{Name: machine.Status.NodeRef.Name}, &node)
+	if client.IgnoreNotFound(err) != nil {
+		return false, fmt.Errorf("reading the Node of Machine %s: %w", machine.Name, err)
+	}
+	return slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
+		return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue
+	}), nil
 }
 
 // readPool reads afresh for a Machine that leaves the pool, as what it misses then is leaked.
@@ -164,18 +210,6 @@ func (p *scope) readPool(ctx context.Context, pool string, leaving bool) (*poolV
 
 func missingPool(pool string, source projects.Source) error {
 	return fault.New(fault.LoadBalancer, "loadBalancerPools: the project of the token in %s has no pool %s. Give the UUID of a pool, not of its load balancer", source, pool)
-}
-
-// removeAll tries every member, and returns the first failure.
-func (p *scope) removeAll(ctx context.Context, view *poolView, members []*cloud.Member) error {
-	var failure error
-	for _, member := range members {
-		if err := p.mayWrite(ctx); err != nil {
-			return err
-		}
-		failure = cmp.Or(failure, p.remove(ctx, view, member))
-	}
-	return failure
 }
 
 // mayWrite stands before every change in the cloud.
