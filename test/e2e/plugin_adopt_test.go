@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
@@ -150,4 +151,129 @@ func TestPluginAdoptRefuses(t *testing.T) {
 	require.Contains(t, p.expect(2, run).stderr, "have changed since the plan was shown")
 	require.Empty(t, s.CloudWrites())
 	require.Empty(t, s.Machines(""))
+}
+
+func TestPluginAdoptRefusesWhatAHealthCheckWouldDelete(t *testing.T) {
+	t.Parallel()
+	s := scenario.New(t, scenario.WithProviderStopped())
+	p := pluginOf(t, s)
+	p.terraformServer("good", cloudsim.ServerSeed{})
+	s.Project.SetStatus(p.terraformServer("stopped", cloudsim.ServerSeed{}).UUID, cloudsim.StatusStopped)
+	sick := p.terraformServer("sick", cloudsim.ServerSeed{})
+	s.Kubelets.RunOn(func(server cloudsim.Server) bool { return server.UUID != sick.UUID })
+	scenario.WaitFor(s, s.Name("sick"), "stop being Ready", func(n *corev1.Node) bool { return !cluster.NodeReady(n) })
+	s.Project.AddServer(cloudsim.ServerSeed{Name: s.Name("nodeless"), Status: cloudsim.StatusStopped})
+	s.NewHealthCheck("app", intstr.FromString("100%"))
+
+	refusals := map[string]string{}
+	plan := pluginJSON[adoptJSON](p, 1, pluginAdopt("*", "app", "--dry-run", "--without-node")...)
+	for _, server := range plan.Servers {
+		refusals[server.Machine] = server.Refusal
+	}
+	require.Empty(t, refusals[s.Name("good")])
+	for name, sign := range map[string]string{
+		"stopped": "it is stopped", "sick": "its Node has Ready=Unknown", "nodeless": "it has no Node",
+	} {
+		require.Contains(t, refusals[s.Name(name)], sign+", so MachineHealthCheck app would delete it")
+	}
+	p.run(1, pluginAdopt("stopped*", "app", "--yes", "--apply")...)
+	require.Empty(t, s.CloudWrites())
+
+	uncovered := p.run(0, pluginAdopt("stopped*", "other", "--dry-run")...).stdout
+	require.Contains(t, uncovered, "is stopped, and a health check that is added later would delete it")
+}
+
+func TestPluginAdoptCarriesNodeLabelsOverAndAddsNone(t *testing.T) {
+	t.Parallel()
+	const worker, rack = "node-role.kubernetes.io/worker", "topology.rook.io/rack"
+	s := scenario.New(t)
+	p := pluginOf(t, s)
+	for _, name := range []string{"ceph-a", "ceph-b"} {
+		p.terraformServer(name, cloudsim.ServerSeed{})
+		scenario.Update(s, s.Name(name), func(node *corev1.Node) {
+			node.Labels[worker], node.Labels["disk"], node.Labels[rack] = "", "nvme", name
+			node.Labels["csi.cloudscale.ch/zone"] = "rma1"
+		})
+	}
+	before := s.Node(s.Name("ceph-a")).Labels
+
+	refused := p.run(1, pluginAdopt("ceph-*", "ceph", "--yes")...).stderr
+	require.Contains(t, refused, "the Nodes differ in the label "+rack)
+	refused = p.run(2, pluginAdopt("ceph-*", "ceph", "--ignore-node-label=[")...).stderr
+	require.Contains(t, refused, "not a valid pattern")
+	require.Empty(t, s.CloudWrites())
+	withRole := pluginAdopt("ceph-*", "ceph", "--dry-run", "--ignore-node-label=*.rook.io/*", "--role=db")
+	plan := p.run(0, withRole...).stdout
+	require.Contains(t, plan, "Node "+s.Name("ceph-a")+" gains the label node-role.kubernetes.io/db")
+	require.NotContains(t, plan, rack)
+
+	plan = p.run(0, pluginAdopt("ceph-a*", "ceph", "--yes", "--apply")...).stderr
+	require.Contains(t, plan, "Node labels of the set: disk=nvme,"+worker+"=,"+rack+"=ceph-a\n")
+	require.Equal(t, before, s.Node(s.Name("ceph-a")).Labels)
+	s.Scale("ceph", 2)
+	for _, name := range s.WaitRunning("ceph", 2) {
+		scenario.WaitFor(s, name, "be in the rack", func(n *corev1.Node) bool { return n.Labels[rack] == "ceph-a" })
+	}
+}
+
+func TestPluginAdoptTakesPoolMembersOverWithoutAGap(t *testing.T) {
+	t.Parallel()
+	s := scenario.New(t)
+	p := pluginOf(t, s)
+	pool, ofService := poolsNew(s, "ingress"), poolsNew(s, "k8s-service-618a6cc8-d757-4fab-aa10-d49dc47e667b")
+	var members []cloudsim.Member
+	for _, name := range []string{"infra-a", "infra-b"} {
+		seed := cloudsim.MemberSeed{
+			Name: name, Address: p.terraformServer(name, cloudsim.ServerSeed{}).PrivateAddresses()[0],
+			ProtocolPort: 443, MonitorPort: 1936, Tags: map[string]string{"owner": "terraform"},
+		}
+		members = append(members, s.Project.AddMember(pool, seed))
+		s.Project.AddMember(ofService, seed)
+	}
+	p.terraformServer("plain", cloudsim.ServerSeed{})
+	s.Project.AddMember(pool, cloudsim.MemberSeed{
+		Address: p.terraformServer("claimed", cloudsim.ServerSeed{}).PrivateAddresses()[0], ProtocolPort: 443,
+		Tags: map[string]string{scenario.ClusterTag: "c-other"},
+	})
+	const takeOver = "--pool-members=take-over"
+
+	found := pluginJSON[adoptJSON](p, 1, pluginAdopt("infra-*", "infra", "--dry-run")...).Servers[0].PoolMembers
+	require.Len(t, found, 1)
+	require.Equal(t, []string{members[0].UUID, "undecided"}, []string{found[0].UUID, found[0].Action})
+	for want, arguments := range map[string][]string{
+		"pass " + takeOver:               pluginAdopt("infra-*", "infra", "--yes"),
+		"differ in their pools or ports": pluginAdopt("[ip]*", "infra", "--yes", takeOver),
+		"cannot be taken over":           pluginAdopt("claimed*", "infra", "--yes", takeOver),
+	} {
+		require.Contains(t, p.run(1, arguments...).stderr, want)
+	}
+	require.Contains(t, p.run(2, pluginAdopt("infra-*", "infra", "--pool-members=yes")...).stderr, "take-over or leave")
+	left := p.run(0, pluginAdopt("infra-*", "infra", "--dry-run", "--pool-members=leave")...).stdout
+	require.Contains(t, left, "the pool members stay yours")
+	require.Empty(t, s.CloudWrites())
+
+	s.Cloud.Inject(cloudsim.Fault{Status: 400}.On(poolsChangeMember).Once())
+	adopt := pluginAdopt("infra-*", "infra", "--yes", "--apply", takeOver)
+	require.Contains(t, p.run(2, adopt...).stderr, "continues from here")
+	require.Empty(t, s.Machines(""))
+	run := p.run(0, adopt...)
+	t.Log(run.stderr)
+	require.Contains(t, run.stderr, "2 pool members from Terraform's state")
+	for i, name := range s.WaitRunning("infra", 2) {
+		poolsWaitJoined(s, name)
+		require.True(t, poolsHooked(s.Machine(name)))
+		members[i].Tags[scenario.NameTag], members[i].Tags[scenario.ClusterTag] = name, scenario.ClusterID
+		require.Equal(t, members[i:i+1], s.MembersOf(pool, name))
+	}
+	require.Equal(t, 3, s.Cloud.Count(poolsChangeMember), "one refusal, and the tags of each member")
+	require.Zero(t, s.Cloud.Count(poolsAddMember)+s.Cloud.Count(poolsRemoveMember))
+	require.Contains(t, p.run(0, adopt...).stderr, "Nothing to do")
+
+	s.DeleteMachine(s.Name("infra-a"))
+	s.WaitGone(s.Name("infra-a"))
+	require.Empty(t, s.MembersOf(pool, s.Name("infra-a")))
+	for _, name := range s.WaitRunning("infra", 2) {
+		poolsWaitJoined(s, name)
+		require.Equal(t, 1936, s.MembersOf(pool, name)[0].MonitorPort)
+	}
 }

@@ -13,8 +13,12 @@ import (
 
 type adoptJSON struct {
 	Servers []struct {
-		Machine string `json:"machine"`
-		Refusal string `json:"refusal"`
+		Machine     string `json:"machine"`
+		Refusal     string `json:"refusal"`
+		PoolMembers []struct {
+			UUID   string `json:"uuid"`
+			Action string `json:"action"`
+		} `json:"poolMembers"`
 	} `json:"servers"`
 }
 

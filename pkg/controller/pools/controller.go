@@ -28,6 +28,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/ccm"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controlplane"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
@@ -77,7 +78,7 @@ type Options struct {
 type Controller struct {
 	membership
 	prover    *projects.Prover
-	services  *serviceClaims
+	services  *ccm.Claims
 	condition *status.Condition
 	health    *status.Condition
 	backoff   *retry.Backoff[retryInputs]
@@ -97,7 +98,7 @@ func NewController(options Options) *Controller {
 	m := newMembership(options)
 	return &Controller{
 		membership: m, prover: projects.NewProver(options.Client, options.Clock, m.durations.EvidenceMaxAge),
-		services:  &serviceClaims{live: options.Live, clock: options.Clock, reuseFor: m.durations.ServicesMaxAge},
+		services:  ccm.NewClaims(options.Live, options.Clock, m.durations.ServicesMaxAge),
 		condition: status.NewCondition(options.Client, machines.PoolsJoined),
 		health:    status.NewCondition(options.Client, machines.PoolsHealthy),
 		backoff:   retry.NewBackoff[retryInputs](options.Clock, m.durations),

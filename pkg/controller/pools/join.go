@@ -122,7 +122,15 @@ func (p *scope) admissiblePool(ctx context.Context, uuid string) (*cloud.Pool, e
 	if pool == nil {
 		return nil, missingPool(uuid, p.entry.Source)
 	}
-	return pool, p.services.refuse(ctx, pool)
+	evidence, err := p.services.Evidence(ctx, pool)
+	if err != nil {
+		return nil, fmt.Errorf("no pool is joined while %w", err)
+	} else if evidence != "" {
+		return nil, fault.New(fault.LoadBalancer, "pool %s is of load balancer %s, which the cloud controller manager "+
+			"owns (%s) and clears of other members. Use a load balancer that no Service points to",
+			pool.UUID, pool.LoadBalancer.Name, evidence)
+	}
+	return pool, nil
 }
 
 func (p *scope) add(

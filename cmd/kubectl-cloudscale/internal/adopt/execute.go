@@ -17,7 +17,8 @@ import (
 
 const pollInterval = time.Second
 
-// Tag gives the servers their identity tags. It plans again first, as a question can stay open for hours.
+// Tag gives the servers and pool members their identity tags.
+// It plans again first, as a question can stay open for hours.
 func (p *Plan) Tag(ctx context.Context) error {
 	fresh, err := NewPlan(ctx, p.session, p.options)
 	if err != nil {
@@ -36,13 +37,21 @@ func (p *Plan) Tag(ctx context.Context) error {
 		}
 		p.session.Progress.Done("Tagged server %s (%s) for Machine %s", c.Server, c.UUID, c.Machine)
 	}
+	for i := range p.Servers {
+		if err := p.tagMembers(ctx, &p.Servers[i]); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
 func (p *Plan) outline() []string {
-	outline := []string{p.ClusterID}
+	outline := []string{p.ClusterID, fmt.Sprint(p.NodeLabels)}
 	for _, c := range p.Servers {
-		outline = append(outline, fmt.Sprint(c.UUID, c.Machine, c.Retag, c.exists))
+		outline = append(outline, fmt.Sprint(c.UUID, c.Machine, c.Retag, c.existing != nil, c.pools()))
+		for _, m := range c.PoolMembers {
+			outline = append(outline, m.UUID, m.Action)
+		}
 	}
 	return outline
 }
@@ -56,21 +65,25 @@ func (p *Plan) tag(ctx context.Context, c Candidate) error {
 		return errors.New("it is gone")
 	}
 	id := machines.IdentityOf(c.machine)
-	if refusal := foreignTags(id, server); refusal != "" {
+	if refusal := foreignTags(id, server.Tags); refusal != "" {
 		return errors.New(refusal)
 	}
+	return p.entry.Project.SetServerTags(ctx, server, retagged(server.Tags, id))
+}
+
+func retagged(present cloud.Tags, id machines.Identity) cloud.Tags {
 	tags := cloud.Tags{}
-	maps.Copy(tags, server.Tags)
+	maps.Copy(tags, present)
 	maps.Copy(tags, id.Tags())
-	// This tag would tie the server to an earlier Machine of the same name.
+	// This tag would tie it to an earlier Machine of the same name.
 	delete(tags, machines.UIDTag)
-	return p.entry.Project.SetServerTags(ctx, server, tags)
+	return tags
 }
 
 // Apply creates the Machines, and the MachineSet once each has found its server.
 func (p *Plan) Apply(ctx context.Context, timeout time.Duration) error {
 	for _, c := range p.Servers {
-		if c.exists {
+		if c.existing != nil {
 			continue
 		}
 		if err := p.session.Client.Create(ctx, c.machine.DeepCopy()); err != nil {

@@ -37,9 +37,20 @@ func (p *Plan) machineLabels() map[string]string {
 	return labels
 }
 
+// describe makes the Machines, and the set after the last server, which is the newest.
+func (p *Plan) describe() (err error) {
+	for i := range p.Servers {
+		if p.Servers[i].machine, err = p.machineFor(p.Servers[i]); err != nil {
+			return err
+		}
+	}
+	p.set, err = p.setFor(p.Servers[len(p.Servers)-1])
+	return err
+}
+
 // machineFor has no providerID: the provider finds the server by its tags, and proves thereby that it is ours.
 func (p *Plan) machineFor(c Candidate) (*machinev1.Machine, error) {
-	spec, err := machineSpec(p.providerSpecOf(c.server), c.node, p.options.role())
+	spec, err := p.machineSpec(p.providerSpecOf(c), c.node)
 	return &machinev1.Machine{
 		TypeMeta:   metav1.TypeMeta{APIVersion: machinev1.GroupVersion.String(), Kind: "Machine"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: p.session.Namespace, Name: c.Machine, Labels: p.machineLabels()},
@@ -49,9 +60,9 @@ func (p *Plan) machineFor(c Candidate) (*machinev1.Machine, error) {
 
 // setFor leaves the set's own label off the MachineSet, so that this label picks the Machines out of the manifests.
 func (p *Plan) setFor(model Candidate) (*machinev1.MachineSet, error) {
-	provider := p.providerSpecOf(model.server)
+	provider := p.providerSpecOf(model)
 	provider.Flavor, provider.Image = cmp.Or(p.options.Flavor, provider.Flavor), cmp.Or(p.options.Image, provider.Image)
-	spec, err := machineSpec(provider, model.node, p.options.role())
+	spec, err := p.machineSpec(provider, model.node)
 	return &machinev1.MachineSet{
 		TypeMeta:   metav1.TypeMeta{APIVersion: machinev1.GroupVersion.String(), Kind: "MachineSet"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: p.session.Namespace, Name: p.MachineSet, Labels: map[string]string{machinev1.MachineClusterIDLabel: p.ClusterID}},
@@ -63,14 +74,12 @@ func (p *Plan) setFor(model Candidate) (*machinev1.MachineSet, error) {
 	}, err
 }
 
-// machineSpec carries over the roles and taints of the Node, so that a replacement takes the same pods.
-func machineSpec(provider providerspec.Spec, node *corev1.Node, role string) (machinev1.MachineSpec, error) {
+// machineSpec carries over the labels and taints of the Node, so that a replacement takes the same pods.
+func (p *Plan) machineSpec(provider providerspec.Spec, node *corev1.Node) (machinev1.MachineSpec, error) {
 	raw, err := json.Marshal(provider)
 	spec := machinev1.MachineSpec{ProviderSpec: machinev1.ProviderSpec{Value: &runtime.RawExtension{Raw: raw}}}
-	spec.Labels = map[string]string{machines.NodeRolePrefix + role: ""}
+	spec.Labels = maps.Clone(p.NodeLabels)
 	if node != nil {
-		maps.Copy(spec.Labels, node.Labels)
-		maps.DeleteFunc(spec.Labels, func(label, _ string) bool { return !strings.HasPrefix(label, machines.NodeRolePrefix) })
 		spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint corev1.Taint) bool {
 			return slices.ContainsFunc(passingTaints, func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) })
 		})
@@ -78,12 +87,14 @@ func machineSpec(provider providerspec.Spec, node *corev1.Node, role string) (ma
 	return spec, err
 }
 
-func (p *Plan) providerSpecOf(server *cloud.Server) providerspec.Spec {
+func (p *Plan) providerSpecOf(c Candidate) providerspec.Spec {
+	server := c.server
 	spec := providerspec.Spec{
 		Zone: server.Zone.Slug, Flavor: server.Flavor.Slug, Image: server.Image.Slug, RootVolumeSizeGB: server.RootVolume().SizeGB,
 		AntiAffinityKey: cmp.Or(p.options.AntiAffinityKey, p.ClusterID+"_"+p.MachineSet),
 		TokenSecret:     reference(p.options.TokenSecret), UserDataSecret: reference(p.options.UserDataSecret),
 	}
+	spec.LoadBalancerPools = c.pools()
 	_, spec.BaseDomain, _ = strings.Cut(server.Name, ".")
 	for _, nic := range server.Interfaces {
 		if nic.IsPublic() {

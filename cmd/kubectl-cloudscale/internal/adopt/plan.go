@@ -38,6 +38,10 @@ type Options struct {
 	Flavor, Image string
 	// WithoutNode admits servers that have no Node in this cluster.
 	WithoutNode bool
+	// PoolMembers is TakeOver or Leave. If it is empty, servers with pool members are refused.
+	PoolMembers string
+	// IgnoreNodeLabels are shell patterns for Node labels that are not carried over.
+	IgnoreNodeLabels []string
 }
 
 // Candidate is a server that a pattern matches.
@@ -51,13 +55,14 @@ type Candidate struct {
 	// Retag is false for a server that already has the right tags.
 	Retag bool `json:"retag"`
 	// Refusal says why it cannot be adopted.
-	Refusal string `json:"refusal,omitempty"`
+	Refusal     string   `json:"refusal,omitempty"`
+	PoolMembers []Member `json:"poolMembers,omitempty"`
 
 	server  *cloud.Server
 	node    *corev1.Node
 	machine *machinev1.Machine
-	// exists: an earlier run made its Machine.
-	exists bool
+	// existing is the Machine that an earlier run made, if any.
+	existing *machinev1.Machine
 }
 
 // Plan is what an adoption would do. Any refusal stops all of it.
@@ -65,6 +70,8 @@ type Plan struct {
 	ClusterID  string      `json:"clusterID"`
 	MachineSet string      `json:"machineSet"`
 	Servers    []Candidate `json:"servers"`
+	// NodeLabels are those that the Machines and the set's template give their Nodes.
+	NodeLabels map[string]string `json:"nodeLabels,omitempty"`
 	// Refusals concern the plan as a whole.
 	Refusals []string `json:"refusals,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
@@ -75,6 +82,16 @@ type Plan struct {
 	session *live.Session
 	entry   projects.Entry
 	set     *machinev1.MachineSet
+	// unsharedLabels are the Node labels that one template cannot carry over.
+	unsharedLabels []string
+}
+
+func (p *Plan) refuse(format string, args ...any) {
+	p.Refusals = append(p.Refusals, fmt.Sprintf(format, args...))
+}
+
+func (p *Plan) warn(format string, args ...any) {
+	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
 }
 
 // Refused reports whether the plan cannot be carried out.
@@ -83,7 +100,10 @@ func (p *Plan) Refused() bool {
 }
 
 func (o Options) check() error {
-	for _, pattern := range o.Patterns {
+	if !slices.Contains([]string{"", TakeOver, Leave}, o.PoolMembers) {
+		return fmt.Errorf("--pool-members must be %s or %s, not %q", TakeOver, Leave, o.PoolMembers)
+	}
+	for _, pattern := range slices.Concat(o.Patterns, o.IgnoreNodeLabels) {
 		if _, err := path.Match(pattern, ""); err != nil {
 			return fmt.Errorf("%q is not a valid pattern; use *, ? and [a-z] as in a shell", pattern)
 		}
@@ -139,15 +159,16 @@ func NewPlan(ctx context.Context, session *live.Session, options Options) (*Plan
 		if c.node != nil {
 			c.Node = c.node.Name
 		}
-		if c.machine, err = p.machineFor(c); err != nil {
-			return nil, err
-		}
 		p.Servers = append(p.Servers, c)
 	}
 	if len(p.Servers) == 0 {
 		return nil, fmt.Errorf("no server that the token in %s sees matches %s", entry.Source, strings.Join(options.Patterns, " or "))
 	}
-	if p.set, err = p.setFor(p.Servers[len(p.Servers)-1]); err != nil {
+	p.collectNodeLabels()
+	if err := p.findMembers(ctx, began); err != nil {
+		return nil, err
+	}
+	if err := p.describe(); err != nil {
 		return nil, err
 	}
 	for i := range p.Servers {
@@ -157,6 +178,11 @@ func NewPlan(ctx context.Context, session *live.Session, options Options) (*Plan
 	}
 	p.judgeSet(fleet)
 	slices.SortFunc(p.Servers, func(a, b Candidate) int { return strings.Compare(a.Server, b.Server) })
+	p.judgeMembers()
+	p.judgeNodes()
+	if err := p.judgeHealth(ctx); err != nil {
+		return nil, err
+	}
 	return p, p.reviewTemplate(ctx)
 }
 
@@ -196,18 +222,19 @@ func (p *Plan) reviewTemplate(ctx context.Context) error {
 		return err
 	}
 	for _, problem := range checked.Problems {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("the set could make no new Machine: %s; see --image and --flavor", problem))
+		p.warn("the set could make no new Machine: %s; see --image and --flavor", problem)
 	}
 	renderer := userdata.NewRenderer()
 	defer renderer.Close()
 	if _, err := p.session.Secrets.RenderUserData(ctx, renderer, template, spec); fault.Is(err, fault.SecretMissing, fault.UserData) {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("the set could make no new Machine: %v; see --user-data-secret", err))
+		p.warn("the set could make no new Machine: %v; see --user-data-secret", err)
 	} else if err != nil {
 		return err
 	}
 	for _, c := range p.Servers {
 		if fields := differences(machines.Spec(c.machine).Spec, spec); len(fields) > 0 {
-			p.Warnings = append(p.Warnings, fmt.Sprintf("%s differs from the set's template in %s, and stays as it is", c.Machine, strings.Join(fields, ", ")))
+			p.warn("%s differs from the set's template in %s, and stays as it is",
+				c.Machine, strings.Join(fields, ", "))
 		}
 	}
 	return nil

@@ -27,7 +27,7 @@ func (p *Plan) judge(ctx context.Context, moment time.Time, c *Candidate, fleet 
 		return "it is control plane: " + sign, err
 	}
 	id := machines.IdentityOf(c.machine)
-	if refusal := foreignTags(id, c.server); refusal != "" {
+	if refusal := foreignTags(id, c.server.Tags); refusal != "" {
 		return refusal, nil
 	}
 	twins := servers.Where(func(other *cloud.Server) bool {
@@ -49,7 +49,7 @@ func (p *Plan) judge(ctx context.Context, moment time.Time, c *Candidate, fleet 
 		case machines.Deleting(other) || machines.Phase(other) == machinev1.PhaseFailed:
 			return "Machine " + other.Name + " has failed or is being deleted", nil
 		default:
-			c.exists, id = true, theirs
+			c.existing, id = other, theirs
 		}
 	}
 	c.Retag = !id.Tagged(c.server) || !id.Owns(c.server)
@@ -82,8 +82,8 @@ func (p *Plan) controlPlaneSign(ctx context.Context, moment time.Time, c *Candid
 	return "", nil
 }
 
-func foreignTags(id machines.Identity, server *cloud.Server) string {
-	name, cluster := server.Tags[machines.NameTag], server.Tags[machines.ClusterTag]
+func foreignTags(id machines.Identity, tags cloud.Tags) string {
+	name, cluster := tags[machines.NameTag], tags[machines.ClusterTag]
 	if name != "" && name != id.Name || cluster != "" && cluster != id.Cluster {
 		return fmt.Sprintf("it is tagged for Machine %.70q of cluster %.70q", name, cluster)
 	}
@@ -92,7 +92,7 @@ func foreignTags(id machines.Identity, server *cloud.Server) string {
 
 // judgeSet refuses whatever would leave a MachineSet with more Machines than replicas: it would delete some.
 func (p *Plan) judgeSet(fleet live.Fleet) {
-	allExist := !slices.ContainsFunc(p.Servers, func(c Candidate) bool { return !c.exists || c.Retag })
+	allExist := !slices.ContainsFunc(p.Servers, func(c Candidate) bool { return c.existing == nil || c.Retag })
 	for i := range fleet.Sets {
 		switch other := &fleet.Sets[i]; {
 		case other.Name == p.MachineSet && isPlaceholder(other):

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/adopt"
@@ -32,9 +34,10 @@ func (a *app) adoptCommand() *cobra.Command {
 and then a MachineSet, to be applied in that order. --apply applies them too.
 
 No server is restarted or changed beyond its tags. Nothing at all is done if a server is control
-plane, belongs to another cluster or Machine, or has no Node here.`,
+plane, belongs to another cluster or Machine, has no Node here, or would be deleted by a health check.
+Nor is it while a replacement would lose a pool membership or a Node label, unless a flag says so.`,
 		Example: `  oc cloudscale adopt 'worker-*' --machineset worker --dry-run
-  oc cloudscale adopt 'infra-*' --machineset infra --apply > infra.yaml`,
+  oc cloudscale adopt 'infra-*' --machineset infra --pool-members take-over --apply > infra.yaml`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, patterns []string) error {
@@ -44,7 +47,8 @@ plane, belongs to another cluster or Machine, or has no Node here.`,
 	}
 	flags := command.Flags()
 	flags.StringVar(&c.options.MachineSet, "machineset", "", "The name of the new MachineSet")
-	flags.StringVar(&c.options.Role, "role", "", "The Machines' role (default: the MachineSet's name)")
+	flags.StringVar(&c.options.Role, "role", "",
+		"The Machines' role, which their Nodes get too (default: the MachineSet's name, and Nodes keep their roles)")
 	flags.StringVar(&c.options.ClusterID, "cluster-id", "", "The cluster's ID (default: that of the other Machines, else the infrastructure name)")
 	flags.StringVar(&c.options.TokenSecret, "token-secret", "cloudscale-rw-token", "The Secret with the API token")
 	flags.StringVar(&c.options.UserDataSecret, "user-data-secret", "cloudscale-user-data", "The Secret with the user data of new servers")
@@ -52,6 +56,12 @@ plane, belongs to another cluster or Machine, or has no Node here.`,
 	flags.StringVar(&c.options.Flavor, "flavor", "", "The flavor of new servers (default: that of the newest one)")
 	flags.StringVar(&c.options.Image, "image", "", "The image of new servers (default: that of the newest one)")
 	flags.BoolVar(&c.options.WithoutNode, "without-node", false, "Also adopt servers that have no Node in this cluster")
+	flags.StringVar(&c.options.PoolMembers, "pool-members", "",
+		"What to do with the servers' load balancer pool members: take-over or leave (default: refuse)")
+	completeFlag(command, "pool-members",
+		cobra.FixedCompletions([]string{adopt.TakeOver, adopt.Leave}, cobra.ShellCompDirectiveNoFileComp))
+	flags.StringSliceVar(&c.options.IgnoreNodeLabels, "ignore-node-label", nil,
+		"A Node label, or a pattern of them, that new Nodes need not have")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "Print the plan and stop")
 	flags.BoolVarP(&c.yes, "yes", "y", false, "Do not ask")
 	flags.BoolVar(&c.apply, "apply", false, "Also create the Machines and, once they run, the MachineSet")
@@ -136,6 +146,10 @@ func printPlan(out io.Writer, plan *adopt.Plan) {
 		rows = append(rows, []string{c.Server, c.UUID, c.Flavor, c.Image, c.Node, step})
 	}
 	console.Table(out, "", rows)
+	printPlannedMembers(out, plan)
+	if len(plan.NodeLabels) > 0 && !plan.Complete {
+		console.Println(out, "Node labels of the set: %s", labels.Set(plan.NodeLabels))
+	}
 	for _, warning := range plan.Warnings {
 		console.Println(out, "Warning: %s", warning)
 	}
@@ -149,5 +163,27 @@ func printPlan(out io.Writer, plan *adopt.Plan) {
 		console.Println(out, "MachineSet %s already has these servers. Nothing to do.", plan.MachineSet)
 	default:
 		console.Println(out, "Plan: %s under the new MachineSet %s of cluster %s.", console.Count(len(plan.Servers), "Machine"), plan.MachineSet, plan.ClusterID)
+		if count := plan.Members(adopt.TakeOver) + plan.Members(adopt.Tagged); count > 0 {
+			console.Println(out, "Then drop the servers and %s from Terraform's state (terraform state rm) and "+
+				"configuration, or its next run undoes this.", console.Count(count, "pool member"))
+		}
+	}
+}
+
+func printPlannedMembers(out io.Writer, plan *adopt.Plan) {
+	steps := map[string]string{
+		adopt.TakeOver: "take over", adopt.Leave: "leave as it is", adopt.Tagged: "already tagged",
+		adopt.Undecided: "see --pool-members",
+	}
+	rows := [][]string{{"POOL MEMBER", "UUID", "POOL", "PORT", "MACHINE", "PLAN"}}
+	for _, c := range plan.Servers {
+		for _, m := range c.PoolMembers {
+			rows = append(rows, []string{m.Name, m.UUID, m.Pool, strconv.Itoa(m.Port), c.Machine, steps[m.Action]})
+		}
+	}
+	if len(rows) > 1 {
+		fmt.Fprintln(out)
+		console.Table(out, "", rows)
+		fmt.Fprintln(out)
 	}
 }

@@ -1,4 +1,6 @@
-package pools
+// Package ccm tells which load balancers the cloud controller manager owns. It removes every member
+// of those that it did not make.
+package ccm
 
 import (
 	"context"
@@ -13,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
 // How a Service points the cloud controller manager at a load balancer.
@@ -25,9 +26,8 @@ const (
 	servicesTimeout = 30 * time.Second
 )
 
-// serviceClaims knows which load balancers the cloud controller manager owns. It reads Services only
-// when a Machine is about to join, by page and without their specs, and keeps only the claims.
-type serviceClaims struct {
+// Claims reads Services only when asked, by page and without their specs, and keeps only the claims.
+type Claims struct {
 	live     client.Reader
 	clock    clock.PassiveClock
 	reuseFor time.Duration
@@ -38,32 +38,33 @@ type serviceClaims struct {
 	byUUID, byName map[string]client.ObjectKey
 }
 
-// refuse returns an error for a pool from which the cloud controller manager would remove our members.
-func (s *serviceClaims) refuse(ctx context.Context, pool *cloud.Pool) error {
-	refusal := func(evidence string) error {
-		return fault.New(fault.LoadBalancer, "pool %s is of load balancer %s, which the cloud controller manager owns (%s) and "+
-			"clears of other members. Use a load balancer that no Service points to", pool.UUID, pool.LoadBalancer.Name, evidence)
-	}
+// NewClaims returns claims that are read again once they are older than reuseFor.
+func NewClaims(live client.Reader, clock clock.PassiveClock, reuseFor time.Duration) *Claims {
+	return &Claims{live: live, clock: clock, reuseFor: reuseFor}
+}
+
+// Evidence returns what shows that the cloud controller manager owns the pool, or nothing.
+func (s *Claims) Evidence(ctx context.Context, pool *cloud.Pool) (string, error) {
 	if pool.NamedAfterService() {
-		return refusal("it is named after a Service")
+		return "it is named after a Service", nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.byUUID == nil || s.clock.Since(s.readAt) > s.reuseFor {
 		if err := s.read(ctx); err != nil {
-			return fmt.Errorf("no pool is joined while it is unknown which load balancers Services own: %w", err)
+			return "", fmt.Errorf("it is unknown which load balancers Services own: %w", err)
 		}
 	}
 	if service, ok := s.byUUID[pool.LoadBalancer.UUID]; ok {
-		return refusal(fmt.Sprintf("Service %s has its UUID in %s", service, uuidAnnotation))
+		return fmt.Sprintf("Service %s has its UUID in %s", service, uuidAnnotation), nil
 	}
 	if service, ok := s.byName[pool.LoadBalancer.Name]; ok {
-		return refusal(fmt.Sprintf("Service %s has its name in %s", service, nameAnnotation))
+		return fmt.Sprintf("Service %s has its name in %s", service, nameAnnotation), nil
 	}
-	return nil
+	return "", nil
 }
 
-func (s *serviceClaims) read(ctx context.Context) error {
+func (s *Claims) read(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, servicesTimeout)
 	defer cancel()
 	byUUID, byName := map[string]client.ObjectKey{}, map[string]client.ObjectKey{}
