@@ -207,7 +207,8 @@ tests:
       - {eval_time: 1m, expr: 'ALERTS{alertname="CloudscaleNodeWithoutMachine"}', exp_samples: []}
       - {eval_time: 11m, expr: 'ALERTS{alertname="CloudscaleNodeWithoutMachine"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleNodeWithoutMachine", alertstate="pending", namespace="openshift-machine-api", severity="warning"}'}]}
-      - {eval_time: 12m, expr: 'ALERTS{alertname=~"CloudscaleNodeWithoutMachine|CloudscaleStrayServers"}', exp_samples: [
+      - {eval_time: 12m, expr: 'ALERTS{alertname="CloudscaleStrayServers"}', exp_samples: []}
+      - {eval_time: 12m, expr: 'ALERTS{alertname="CloudscaleNodeWithoutMachine"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleNodeWithoutMachine", alertstate="firing", namespace="openshift-machine-api", severity="warning"}'}]}
       - {eval_time: 38m, expr: 'ALERTS{alertname="CloudscaleNodeWithoutMachine"}', exp_samples: []}
 
