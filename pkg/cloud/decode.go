@@ -144,7 +144,8 @@ func (p *Project) decodeServer(element json.RawMessage) (*Server, error) {
 		forget := func(key [sha256.Size]byte) { decodedServers.CompareAndDelete(key, pointer) }
 		runtime.AddCleanup(server, forget, digest)
 		return server, nil
-	case server.UUID == "" && server.Name == "":
+	case server.UUID == "" && server.Tags == nil:
+		// Nothing shows that it is another's.
 		return nil, errMalformed
 	case p.options.Watches(server):
 		return nil, fault.New(fault.CloudUnavailable, "the field %q of our server %.80q cannot be read",

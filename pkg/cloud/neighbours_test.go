@@ -19,7 +19,7 @@ func watchingOurs(o *cloud.Options) {
 func TestAForeignServerThatCannotBeReadDoesNotFailTheList(t *testing.T) {
 	w := newWorld(t, watchingOurs)
 	w.sim.Inject(cloudsim.Fault{Body: `[{"uuid":"a","tags":{"n":7,"o":{"k":1},"e":"","z":null}},
-		{"uuid":"b","created_at":"yesterday","name":"theirs","zone":3}, {"name":"no-uuid"},
+		{"uuid":"b","created_at":"yesterday","name":"theirs","zone":3}, {"name":"no-uuid","tags":{}},
 		{"uuid":"c","tags":{"owner":"us"}}]`})
 	servers, err := w.project.Servers.Current(t.Context())
 	require.NoError(t, err)

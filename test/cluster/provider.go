@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"k8s.io/client-go/rest"
 )
@@ -43,6 +44,9 @@ type Provider struct {
 	binary  string
 	args    []string
 	env     []string
+	// yields lowers the priority of a race build. Many at once would starve the caches of upstream's controllers,
+	// which then make Machines twice.
+	yields bool
 
 	mu   sync.Mutex
 	runs []*Process
@@ -56,7 +60,7 @@ func (c *Cluster) NewProvider(opts ProviderOptions) (*Provider, error) {
 	if err != nil || !net.ParseIP(cloud.Hostname()).IsLoopback() {
 		return nil, fmt.Errorf("CloudURL %q is not a simulator on a loopback address", opts.CloudURL)
 	}
-	p := &Provider{cluster: c, binary: opts.Binary}
+	p := &Provider{cluster: c, binary: opts.Binary, yields: opts.Race}
 	if p.binary == "" {
 		if p.binary, err = c.binary(program{name: ProviderName, race: opts.Race}); err != nil {
 			return nil, err
@@ -95,6 +99,10 @@ func (p *Provider) Launch(extraArgs ...string) (*Process, error) {
 	process, err := p.cluster.StartProcess(p.binary, slices.Concat(p.args, extraArgs), p.env)
 	if err != nil {
 		return nil, err
+	}
+	if p.yields {
+		// An error means that it has ended already, which the caller will see.
+		_ = syscall.Setpriority(syscall.PRIO_PGRP, process.PID(), 5)
 	}
 	p.runs = append(p.runs, process)
 	return process, nil

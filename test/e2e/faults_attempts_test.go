@@ -92,23 +92,25 @@ func TestCreateWithoutAClearAnswerIsNeverResentAndItsLateServerIsAdopted(t *test
 	s := scenario.New(t, scenario.WithoutKubelets())
 	showServers := s.Project.HideServers()
 	var names []string
+	create := func(name string, answer cloudsim.Fault) {
+		answer.AfterEffect = true
+		faultsOnCreateOf(s, name, answer)
+		names = append(names, s.NewMachine(name))
+		faultsWaitBlocked(s, s.Name(name), fault.CreateUnknown)
+	}
 	for name, answer := range map[string]cloudsim.Fault{
-		"cut-off":   {Drop: true},
 		"error":     {Status: http.StatusInternalServerError},
-		"gateway":   cloudsim.HTMLPage(http.StatusGatewayTimeout),
 		"proxy":     cloudsim.HTMLPage(http.StatusForbidden),
 		"truncated": {Status: http.StatusCreated, Body: `{"uuid":"47cec963-fcd2-482f-bdb6-24461b2d47b1","na`},
 		"empty":     cloudsim.EmptyBody(),
 		"null":      cloudsim.NullBody(),
 		"no-uuid":   {Status: http.StatusCreated, Body: `{"name":"app"}`},
 	} {
-		answer.AfterEffect = true
-		faultsOnCreateOf(s, name, answer)
-		names = append(names, s.NewMachine(name))
+		create(name, answer)
 	}
-	for _, name := range names {
-		faultsWaitBlocked(s, name, fault.CreateUnknown)
-	}
+	// These may still be at work in the cloud, and so keep the two slots.
+	create("cut-off", cloudsim.Fault{Drop: true})
+	create("gateway", cloudsim.HTMLPage(http.StatusGatewayTimeout))
 
 	// Neither a crash nor a wait of well over a minute makes the provider forget.
 	s.Provider.Kill()

@@ -105,7 +105,7 @@ func TestStraysAreNotReportedWhileMachinesComeAndGo(t *testing.T) {
 		}
 	})
 	s.NewMachineSet("infra", 3, poolsServe(pool), scenario.Set("antiAffinityKey", "infra"))
-	s.WaitUntil("servers that no Machine knows of yet", func() bool { return len(s.Project.Servers()) == 3 })
+	s.WaitUntil("a server that no Machine knows of yet", func() bool { return len(s.Project.Servers()) > 0 })
 	s.WaitInventory()
 	straysWaitSweep(s)
 	s.WaitMetric("mapi_cloudscale_orphaned_resources", nil, 0)

@@ -14,6 +14,7 @@ const retries = " The provider tries again by itself."
 // remedies says what a person does about each error class.
 var remedies = map[fault.Class]string{
 	fault.InvalidSpec:       "Correct that field in the MachineSet's template.",
+	fault.InvalidStatus:     "Correct status.providerStatus, or remove it with the command in the message.",
 	fault.UserData:          "Correct the Jsonnet template in that Secret." + retries,
 	fault.Credentials:       "Put a valid read-write API token into the Secret." + retries,
 	fault.SecretMissing:     "Create the Secret, or its key." + retries,
