@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"go.uber.org/zap/zapcore"
@@ -29,6 +30,8 @@ const (
 
 	// heapShare of the container's memory leaves room for the program's code and the user data renderer.
 	heapShare = 0.55
+	// gcPercent buys memory with a little CPU, as the heap would otherwise double between collections.
+	gcPercent = 50
 )
 
 func main() {
@@ -64,6 +67,9 @@ func run() error {
 	}
 
 	log := logging.Install(zap.New(zap.UseFlagOptions(&logOptions)))
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	memoryLimit, err := memlimit.Set(memlimit.WithRatio(heapShare))
 	if err != nil {
 		log.V(2).Info("The container's memory limit is unknown", "error", err)

@@ -72,10 +72,12 @@ func (b *bench) thousand(ctx context.Context, t *table) error {
 
 // addNeighbours fills the project with the servers of a sister cluster, and returns their UUIDs.
 func (r *rig) addNeighbours() (uuids []string) {
+	const sister = "c-sister"
+	r.kubelets.RunOn(func(server cloudsim.Server) bool { return server.Tags[machines.ClusterTag] != sister })
 	for i := range foreignServers {
 		name := fmt.Sprint("sister-", i)
 		uuids = append(uuids, r.project.AddServer(cloudsim.ServerSeed{
-			Name: name, Tags: machines.Identity{Name: name, Cluster: "c-sister"}.Tags(),
+			Name: name, Tags: machines.Identity{Name: name, Cluster: sister}.Tags(),
 			Interfaces: []cloudsim.Interface{{Type: "public"}},
 		}).UUID)
 	}

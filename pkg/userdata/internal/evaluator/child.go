@@ -3,6 +3,7 @@ package evaluator
 import (
 	"encoding/gob"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"time"
 )
@@ -28,6 +29,7 @@ func serve() (status int) {
 	parent := os.Getppid()
 	requests, responses := gob.NewDecoder(os.Stdin), gob.NewEncoder(os.Stdout)
 	var templates templateCache
+	collectedAt := totalAllocated()
 	for {
 		var request Request
 		if err := requests.Decode(&request); err != nil {
@@ -38,6 +40,11 @@ func serve() (status int) {
 		stopWatching()
 		if err := responses.Encode(response); err != nil {
 			return 0
+		}
+		// Left to the memory limit, the garbage of a burst would take up half of MaxMemory.
+		if totalAllocated()-collectedAt > mostGarbage {
+			runtime.GC()
+			collectedAt = totalAllocated()
 		}
 	}
 }
