@@ -9,10 +9,14 @@ export GOFLAGS := $(shell go env GOFLAGS) -tags=kustomize_disable_go_plugin_supp
 PKGS ?= ./...
 TESTFLAGS ?=
 
+# Each test of test/rollouts runs on one goroutine, so the race detector would only make it several times slower.
+STEPPED = $(filter %/test/rollouts,$(shell go list $(PKGS)))
+RACED = $(filter-out %/test/rollouts,$(shell go list $(PKGS)))
+
 PROVIDER := $(CURDIR)/bin/machine-api-provider-cloudscale
 
 # What the tests and the demo run besides our own programs.
-TEST_TOOLS := kubernetes controllers prometheus alertmanager
+TEST_TOOLS := kubernetes controllers prometheus alertmanager first-release
 DEMO_TOOLS := kubernetes controllers prometheus
 
 .DEFAULT_GOAL := help
@@ -26,7 +30,8 @@ build: ## Build the programs into bin/
 
 test: build tools ## Run the tests with the race detector; narrow with PKGS and TESTFLAGS
 	go build -race -o bin/race/ ./cmd/machine-api-provider-cloudscale
-	go test -race -vet=off -count=1 -p 2 -parallel 8 -timeout 20m $(TESTFLAGS) $(PKGS)
+	$(if $(STEPPED),go test -vet=off -count=1 $(TESTFLAGS) $(STEPPED))
+	$(if $(RACED),@echo go test -race $(PKGS); go test -race -vet=off -count=1 -p 2 -parallel 8 -timeout 45m $(TESTFLAGS) $(RACED))
 
 demo: build ## Run workloads on MachineSets, with a local cluster and a simulated cloud
 	@hack/tools.sh $(DEMO_TOOLS)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the named tools into $CACHE_DIR/bin, unless the pinned version is there already.
-# usage: hack/tools.sh kubernetes|controllers|prometheus|alertmanager|golangci-lint|apidiff ...
+# usage: hack/tools.sh kubernetes|controllers|prometheus|alertmanager|golangci-lint|apidiff|first-release ...
 set -euo pipefail
 
 KUBERNETES_VERSION=1.34
@@ -8,6 +8,7 @@ KUBERNETES_RELEASE=v$KUBERNETES_VERSION.1
 : "${KUBERNETES_DOWNLOAD_URL:=https://dl.k8s.io/release}"
 SETUP_ENVTEST_VERSION=release-0.22
 GOLANGCI_LINT_VERSION=2.12.2
+FIRST_RELEASE=710cad3
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 mkdir -p "${CACHE_DIR:=$root/.cache}/bin"
@@ -102,6 +103,13 @@ install_alertmanager() {
   build_tool "$work/alertmanager" ./cmd/alertmanager
 }
 
+# The provider that took Machines out of their sets. Tests have it begin what today's must settle.
+install_first-release() {
+  mkdir "$work/release"
+  git -C "$root" archive "$FIRST_RELEASE" | tar -x -C "$work/release"
+  go -C "$work/release" build -buildvcs=false -o "$bin/first-release" ./cmd/machine-api-provider-cloudscale
+}
+
 install_apidiff() {
   GOBIN=$bin go -C "$root/tools" install golang.org/x/exp/cmd/apidiff
 }
@@ -131,6 +139,7 @@ for tool in "$@"; do
       version=$(awk -v module="github.com/prometheus/$tool" '$1 == module { print $2 }' "$root/tools/go.mod")
       ;;
     apidiff) version=$(awk '$1 == "golang.org/x/exp" { print $2 }' "$root/tools/go.mod") ;;
+    first-release) version=$FIRST_RELEASE ;;
     golangci-lint) version=$GOLANGCI_LINT_VERSION ;;
     *)
       echo "unknown tool: $tool" >&2

@@ -11,10 +11,10 @@ metadata:
   name: machine-api-provider-cloudscale
   namespace: openshift-machine-api
 rules:
-  # Only a rolling replacement deletes a Machine. The provider never creates one.
+  # Only a rolling replacement creates or deletes a Machine.
   - apiGroups: [machine.openshift.io]
     resources: [machines]
-    verbs: [get, list, watch, update, patch, delete]
+    verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [machine.openshift.io]
     resources: [machines/status, machinesets/status]
     verbs: [patch]
@@ -24,7 +24,7 @@ rules:
   - apiGroups: [machine.openshift.io]
     resources: [machinesets/finalizers]
     verbs: [update]
-  # Counted for the metrics, like clusterautoscalers below.
+  # Counted for the metrics, like clusterautoscalers below. A rolling replacement reads the selectors.
   - apiGroups: [machine.openshift.io]
     resources: [machinehealthchecks]
     verbs: [list]
@@ -125,6 +125,13 @@ rules:
     resources: [proxies, infrastructures]
     resourceNames: [cluster]
     verbs: [get]
+  # A rolling replacement waits while the cluster is upgraded.
+  - apiGroups: [config.openshift.io]
+    resources: [clusterversions]
+    verbs: [list]
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfigpools]
+    verbs: [list]
   # Check who asks for the metrics.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/lru"
@@ -33,23 +34,29 @@ const (
 // AnnotationPrefix starts every annotation that the provider reads or writes.
 const AnnotationPrefix = "machine-api-provider-cloudscale/"
 
+// Words splits an annotation's list, which commas or spaces separate, and puts it in lower case.
+func Words(list string) []string {
+	return strings.Fields(strings.ReplaceAll(strings.ToLower(list), ",", " "))
+}
+
 // ClusterID returns the cluster that a Machine or MachineSet belongs to.
 func ClusterID(object metav1.Object) string {
 	return object.GetLabels()[machinev1.MachineClusterIDLabel]
 }
 
 // SetName returns the Machine's MachineSet: its owner, else the one that its label names, else the one
-// that it was taken out of to be replaced.
+// that it is a candidate for or was taken out of.
 func SetName(machine *machinev1.Machine) string {
 	if owner := metav1.GetControllerOfNoCopy(machine); owner != nil && owner.Kind == "MachineSet" {
 		return owner.Name
 	}
-	return cmp.Or(machine.Labels[SetLabel], machine.Annotations[TakenOutAnnotation])
+	return cmp.Or(
+		machine.Labels[SetLabel], machine.Annotations[CandidateAnnotation], machine.Annotations[TakenOutAnnotation])
 }
 
 // Role returns the role label. Adopted Machines have none, and go by the role that they give their Node.
 func Role(machine *machinev1.Machine) string {
-	role := machine.Labels[RoleLabel]
+	role := AsMember(machine).Labels[RoleLabel]
 	if role != "" {
 		return role
 	}
@@ -147,4 +154,13 @@ func ListWithTemplates(ctx context.Context, reader client.Reader, namespace stri
 		templates = append(templates, *FromTemplate(&sets[i]))
 	}
 	return actual, templates, err
+}
+
+// ServerLabels returns the labels that a Machine gets from its server.
+func ServerLabels(flavor, zone string) map[string]string {
+	return map[string]string{
+		machinecontroller.MachineInstanceTypeLabelName: flavor,
+		machinecontroller.MachineAZLabelName:           zone,
+		machinecontroller.MachineRegionLabelName:       strings.TrimRight(zone, "0123456789"),
+	}
 }

@@ -15,8 +15,8 @@ const (
 	RetirementAnnotation = AnnotationPrefix + "retirement"
 )
 
-// Retirement is all that a rolling replacement remembers of a Machine that it took out of its set. It is
-// stored data: fields may be added, never changed.
+// Retirement is what release 710cad3 remembered of a Machine that it took out of its set to replace it. It is
+// only read, to settle what that release left half done.
 type Retirement struct {
 	SetUID types.UID `json:"setUID"`
 	// Labels were removed so that the set's selector no longer matches.

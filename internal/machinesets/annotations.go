@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 )
 
 // longestValue is far above any real setting, and keeps messages that quote one short.
@@ -52,17 +53,16 @@ func (a *Annotations) Text(key string) (string, bool) {
 	return "", false
 }
 
-// Number returns a whole number from 1 to most, or the fallback.
-func (a *Annotations) Number(key string, fallback, most int) int {
-	text, set := a.Text(key)
-	number, err := strconv.Atoi(text)
-	if err == nil && number >= 1 && number <= most {
-		return number
+// Words returns the words of a list that is separated by commas, each of which must be one of the choices.
+func (a *Annotations) Words(key string, choices ...string) []string {
+	text, _ := a.Text(key)
+	words := machines.Words(text)
+	for _, word := range words {
+		if !slices.Contains(choices, word) {
+			a.Reject(key, "may list %s, but not %q", strings.Join(choices, ", "), word)
+		}
 	}
-	if set {
-		a.Reject(key, "must be a whole number from 1 to %d, not %q", most, text)
-	}
-	return fallback
+	return words
 }
 
 // Duration returns a duration of at least a second, or the fallback.

@@ -11,6 +11,7 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -54,28 +55,33 @@ func debounced(delay time.Duration, setOf func(context.Context, client.Object) (
 	}
 }
 
-// Of returns the set that owns the Machine or that it was taken out of, or nothing.
+// Of returns the set that owns the Machine, or that it is a candidate for or was taken out of, or nothing.
 func Of(machine metav1.Object) string {
 	var owner string
 	if ref := metav1.GetControllerOfNoCopy(machine); ref != nil && ref.Kind == "MachineSet" {
 		owner = ref.Name
 	}
-	return cmp.Or(machine.GetAnnotations()[machines.TakenOutAnnotation], owner)
+	annotations := machine.GetAnnotations()
+	return cmp.Or(annotations[machines.TakenOutAnnotation], owner, annotations[machines.CandidateAnnotation])
 }
 
 // Machines returns the Machines of which Of gives the key's name, oldest first. They are shared: never change one.
 func Machines(ctx context.Context, reader client.Reader, key client.ObjectKey) ([]*machinev1.Machine, error) {
 	fleet, err := machines.List(ctx, reader, key.Namespace)
-	var found []*machinev1.Machine
+	return Among(fleet, key.Name), err
+}
+
+// Among is Machines for a list that has been read.
+func Among(fleet []machinev1.Machine, set string) (found []*machinev1.Machine) {
 	for i := range fleet {
-		if Of(&fleet[i]) == key.Name {
+		if Of(&fleet[i]) == set {
 			found = append(found, &fleet[i])
 		}
 	}
 	slices.SortFunc(found, func(a, b *machinev1.Machine) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
-	return found, err
+	return found
 }
 
 // Get returns the set, or nil if there is none.
@@ -110,4 +116,18 @@ func (f Feature) MentionedBySetOf(ctx context.Context, cache client.Reader, mach
 	var set machinev1.MachineSet
 	key := client.ObjectKey{Namespace: machine.GetNamespace(), Name: Of(machine)}
 	return key.Name != "" && cache.Get(ctx, key, &set, client.UnsafeDisableDeepCopy) == nil && f.Mentioned(&set)
+}
+
+// SelectorOf selects nothing where upstream would refuse the selector.
+func SelectorOf(set *machinev1.MachineSet) labels.Selector {
+	if selector, err := metav1.LabelSelectorAsSelector(&set.Spec.Selector); err == nil && !selector.Empty() {
+		return selector
+	}
+	return labels.Nothing()
+}
+
+// Counts reports whether upstream counts the Machine towards the set's replicas.
+func Counts(set *machinev1.MachineSet, machine *machinev1.Machine) bool {
+	return metav1.IsControlledBy(machine, set) && !machines.Deleting(machine) &&
+		SelectorOf(set).Matches(labels.Set(machine.Labels))
 }

@@ -15,8 +15,16 @@ import (
 // RenderUserData returns the Machine's user data, which is a secret, or a classified error, which is not.
 func (s *Store) RenderUserData(ctx context.Context, renderer *userdata.Renderer, machine *machinev1.Machine, spec providerspec.Spec) (string, error) {
 	input, err := s.UserDataInput(ctx, machine, spec)
-	if err != nil || input.Secret == nil {
+	if err != nil {
 		return "", err
+	}
+	return Render(ctx, renderer, input)
+}
+
+// Render is RenderUserData for an input that has been read.
+func Render(ctx context.Context, renderer *userdata.Renderer, input userdata.Input) (string, error) {
+	if input.Secret == nil {
+		return "", nil
 	}
 	rendered, err := renderer.Render(ctx, input)
 	switch {

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/bom"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
@@ -79,8 +80,9 @@ func (s *Store) content(ctx context.Context, name client.ObjectKey, version stri
 }
 
 // UserDataInput gathers what the Machine's template may read. Its Secret is nil if the spec names none.
+// A candidate shows as the member that it will be, since templates pick Secrets by its labels.
 func (s *Store) UserDataInput(ctx context.Context, machine *machinev1.Machine, spec providerspec.Spec) (userdata.Input, error) {
-	input := userdata.Input{Machine: machine}
+	input := userdata.Input{Machine: machines.AsMember(machine)}
 	if spec.UserDataSecret == nil {
 		return input, nil
 	}

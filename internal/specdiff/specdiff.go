@@ -103,10 +103,26 @@ func Compare(set *machinev1.MachineSet, machine *machinev1.Machine, known Cloud)
 	var report Report
 	for _, field := range fields {
 		if difference := field.difference(template, machine, known); difference != nil {
+			difference.Outdated = difference.Outdated && !ignores(set, field.name)
 			report = append(report, *difference)
 		}
 	}
 	return append(report, settings...)
+}
+
+// IgnoreAnnotation on a MachineSet lists the fields whose differences are tolerated.
+const IgnoreAnnotation = machines.AnnotationPrefix + "rolling-replacement-ignore"
+
+// Ignorable returns the fields that can make a Machine outdated.
+func Ignorable() (names []string) {
+	for _, field := range fields {
+		names = append(names, string(field.name))
+	}
+	return names
+}
+
+func ignores(set *machinev1.MachineSet, name Field) bool {
+	return set != nil && slices.Contains(machines.Words(set.Annotations[IgnoreAnnotation]), string(name))
 }
 
 func (f field) difference(template providerspec.Result, machine *machinev1.Machine, known Cloud) *Difference {

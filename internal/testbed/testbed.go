@@ -17,7 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	clienttesting "k8s.io/client-go/testing"
@@ -64,12 +66,25 @@ type Bed struct {
 	Switches *safety.Switches
 }
 
+// The kinds that tell of an upgrade.
+var (
+	ClusterVersion    = schema.GroupVersionKind{Group: "config.openshift.io", Version: "v1", Kind: "ClusterVersion"}
+	MachineConfigPool = schema.GroupVersionKind{
+		Group: "machineconfiguration.openshift.io", Version: "v1", Kind: "MachineConfigPool",
+	}
+)
+
 var scheme = sync.OnceValue(func() *runtime.Scheme {
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	known := runtime.NewScheme()
 	if err := errors.Join(corev1.AddToScheme(known), machinev1.Install(known)); err != nil {
 		panic(err)
+	}
+	// The in-memory client would register these at first use, which races between tests.
+	for _, kind := range []schema.GroupVersionKind{ClusterVersion, MachineConfigPool} {
+		known.AddKnownTypeWithName(kind, &unstructured.Unstructured{})
+		known.AddKnownTypeWithName(kind.GroupVersion().WithKind(kind.Kind+"List"), &unstructured.UnstructuredList{})
 	}
 	return known
 })
@@ -80,7 +95,10 @@ func New(t *testing.T) *Bed {
 	b := &Bed{T: t, Ctx: t.Context(), Clock: clocktesting.NewFakeClock(time.Now()), Events: &Events{}}
 	tracker := clienttesting.NewObjectTracker(scheme(), serializer.NewCodecFactory(scheme()).UniversalDecoder())
 	b.Client = fake.NewClientBuilder().WithScheme(scheme()).WithObjectTracker(tracker).
-		WithStatusSubresource(&machinev1.Machine{}, &machinev1.MachineSet{}).
+		WithStatusSubresource(&machinev1.Machine{}, &machinev1.MachineSet{}, &machinev1.MachineHealthCheck{}).
+		WithIndex(&corev1.Pod{}, "spec.nodeName", func(pod client.Object) []string {
+			return []string{pod.(*corev1.Pod).Spec.NodeName}
+		}).
 		WithInterceptorFuncs(interceptor.Funcs{SubResourcePatch: patchUnlessEmpty}).Build()
 	b.Cloud = cloudsim.Start(cloudsim.Options{Clock: b.Clock})
 	t.Cleanup(b.Cloud.Close)

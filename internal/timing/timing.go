@@ -53,6 +53,8 @@ type Durations struct {
 	// MemberHold is the longest that a pool's last healthy member stays, and that one Machine keeps
 	// others from leaving (30 min).
 	MemberHold time.Duration
+	// NodeSettle is how long a Node must have been fit for work to count as usable (1 min).
+	NodeSettle time.Duration
 	// ServicesMaxAge is how long the load balancers that Services claim are remembered (30 s).
 	ServicesMaxAge time.Duration
 	// ObjectCount is the pause between counts of health checks and autoscalers (1 min).
@@ -101,6 +103,7 @@ func Of(intervals Intervals) Durations {
 		MemberPoll:     retry / 6,
 		MemberGrace:    retry / 2,
 		MemberHold:     30 * retry,
+		NodeSettle:     retry,
 		ServicesMaxAge: retry / 2,
 		ObjectCount:    retry,
 		SeriesGrace:    10 * retry,

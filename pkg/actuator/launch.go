@@ -9,6 +9,7 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/placement"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/secrets"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
@@ -19,12 +20,12 @@ const recordTimeout = 30 * time.Second
 
 // launch creates the server. It is the only place that does.
 func (s creation) launch(ctx context.Context, found *lookup) error {
-	request, group, err := s.prepare(ctx, found.Project)
+	order, err := s.prepare(ctx, found.Project)
 	if err != nil {
 		s.pacer.Release(s.state.key)
 		return err
 	}
-	attempt, server, err := s.send(ctx, found, request, group)
+	attempt, server, err := s.send(ctx, found, order)
 	if attempt == nil {
 		s.pacer.Release(s.state.key)
 		return err
@@ -55,43 +56,51 @@ func (s creation) launch(ctx context.Context, found *lookup) error {
 	}); err != nil {
 		return err
 	}
-	return s.explainRefusal(ctx, found.Project, request, err)
+	return s.explainRefusal(ctx, found.Project, order.request, err)
 }
 
-// prepare takes a slot, and returns the request and the group in which the Machine holds a place. The turn comes
-// first, so that a long queue renders nothing and makes no groups ahead of time.
-func (s creation) prepare(ctx context.Context, project *cloud.Project) (cloud.ServerRequest, string, error) {
-	request := s.serverRequest()
-	err := s.restoreAttempts(ctx)
-	if err == nil {
-		err = s.takeTurn(groupsOf(s.machine, s.options.Placement.Held(s.machine.UID)))
+// order is a create that is ready to be sent.
+type order struct {
+	request cloud.ServerRequest
+	// group is the anti-affinity group in which the Machine holds a place.
+	group          string
+	userDataDigest string
+}
+
+// prepare takes a slot first, so that a long queue renders nothing and makes no groups ahead of time.
+func (s creation) prepare(ctx context.Context, project *cloud.Project) (order, error) {
+	if err := s.restoreAttempts(ctx); err != nil {
+		return order{}, err
 	}
-	if err == nil {
-		request.UserData, err = s.options.Secrets.RenderUserData(ctx, s.options.Renderer, s.machine, s.spec.Spec)
+	if err := s.takeTurn(groupsOf(s.machine, s.options.Placement.Held(s.machine.UID))); err != nil {
+		return order{}, err
 	}
+	input, err := s.options.Secrets.UserDataInput(ctx, s.machine, s.spec.Spec)
 	if err != nil {
-		return request, "", err
+		return order{}, err
 	}
-	group, err := s.reservePlace(ctx, project)
-	if err != nil {
-		return request, "", err
+	o := order{request: s.serverRequest(), userDataDigest: secrets.DigestOf(input).For(s.machine.UID)}
+	if o.request.UserData, err = secrets.Render(ctx, s.options.Renderer, input); err != nil {
+		return o, err
+	}
+	if o.group, err = s.reservePlace(ctx, project); err != nil {
+		return o, err
 	}
 	if ctx.Err() != nil {
-		return request, "", fault.New(fault.Queued, "the provider is shutting down")
+		return o, fault.New(fault.Queued, "the provider is shutting down")
 	}
-	request.ServerGroups = groupsOf(s.machine, group)
-	return request, group, s.takeTurn(request.ServerGroups)
+	o.request.ServerGroups = groupsOf(s.machine, o.group)
+	return o, s.takeTurn(o.request.ServerGroups)
 }
 
 // send returns the attempt if it was stored, in which case the error is that of the create itself.
-func (s creation) send(
-	ctx context.Context, found *lookup, request cloud.ServerRequest, group string,
-) (*providerspec.Attempt, *cloud.Server, error) {
+func (s creation) send(ctx context.Context, found *lookup, o order) (*providerspec.Attempt, *cloud.Server, error) {
 	// The deadline starts before the attempt does, so that no create can be sent once its window has ended.
 	// A shutdown does not cancel it: a create that is cut off costs a whole settle window.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.options.CreateTimeout)
 	defer cancel()
-	attempt := &providerspec.Attempt{StartedAt: *s.now(), SentWith: found.Project.Fingerprint(), Group: group}
+	attempt := &providerspec.Attempt{StartedAt: *s.now(), SentWith: found.Project.Fingerprint(), Group: o.group}
+	s.providerStatus.UserDataDigest = o.userDataDigest
 	s.providerStatus.Attempt, s.providerStatus.TokenSecret = attempt, found.Source.Secret
 	s.providerStatus.Timeline.CreateRequested = &attempt.StartedAt
 	s.providerStatus.AppliedTags = withKeys(s.providerStatus.AppliedTags, s.specTags())
@@ -103,7 +112,7 @@ func (s creation) send(
 	}
 	key := s.state.key
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { s.pacer.Sent(key) }})
-	server, err := found.Project.CreateServer(ctx, request)
+	server, err := found.Project.CreateServer(ctx, o.request)
 	return attempt, server, err
 }
 

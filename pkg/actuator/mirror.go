@@ -115,11 +115,7 @@ func (s *scope) mirrorState(server *cloud.Server) {
 // mirrorMetadata takes the labels from the server and not from the spec, which may not describe it.
 func (s *scope) mirrorMetadata(ctx context.Context, server *cloud.Server) error {
 	meta := &s.machine.ObjectMeta
-	for label, value := range map[string]string{
-		machinecontroller.MachineInstanceTypeLabelName: server.Flavor.Slug,
-		machinecontroller.MachineAZLabelName:           server.Zone.Slug,
-		machinecontroller.MachineRegionLabelName:       strings.TrimRight(server.Zone.Slug, "0123456789"),
-	} {
+	for label, value := range machines.ServerLabels(server.Flavor.Slug, server.Zone.Slug) {
 		if value != "" && len(validation.IsValidLabelValue(value)) == 0 {
 			metav1.SetMetaDataLabel(meta, label, value)
 		}

@@ -15,11 +15,17 @@ var (
 	})
 	rolloutTakenOut = define(Definition{
 		Name: "rollout_taken_out_timestamp_seconds", Type: Gauge, Family: rolloutFamily, Stability: Beta, Labels: perSet(),
-		Help: "When the Machine that has been out of the MachineSet for longest was taken out. Absent when none is.",
+		Help: "When the oldest unfinished step began: a candidate's wait, or a replaced Machine's deletion. " +
+			"Absent when there is none.",
 	})
 	rolloutSteps = define(Definition{
 		Name: "rollout_steps_total", Type: Counter, Family: rolloutFamily, Stability: Beta, Labels: perSet("step"),
-		Help: "Steps of rolling replacements: taken_out, replaced, put_back, halted.",
+		Help: "Steps of rolling replacements: taken_out (a candidate was created), replaced, " +
+			"put_back (a candidate was deleted), halted.",
+	})
+	rolloutBlocked = define(Definition{
+		Name: "rollout_blocked", Type: Gauge, Family: rolloutFamily, Stability: Beta, Labels: perSet("cause"),
+		Help: "Always 1, with what keeps the next Machine from being replaced. Absent when nothing does.",
 	})
 )
 
@@ -43,7 +49,7 @@ const (
 // RolloutStep is something that a rolling replacement did.
 type RolloutStep string
 
-// The steps.
+// The steps. StepTakenOut is the creation of a candidate, and StepPutBack its deletion.
 const (
 	StepTakenOut RolloutStep = "taken_out"
 	StepReplaced RolloutStep = "replaced"
@@ -55,7 +61,9 @@ const (
 type Rollout struct {
 	Namespace, Set string
 	State          RolloutState
-	// TakenOut holds when each Machine that is out of the set left it.
+	// BlockedBy is the cause that the disruption gate gives, if any.
+	BlockedBy string
+	// TakenOut holds when each unfinished step began.
 	TakenOut []time.Time
 }
 
@@ -69,6 +77,9 @@ func (r *Recorder) WatchRollouts(source func() []Rollout) {
 	r.addGauges(func(s *scrape) {
 		for _, rollout := range source() {
 			s.add(rolloutState, 1, rollout.Namespace, rollout.Set, string(rollout.State))
+			if rollout.BlockedBy != "" {
+				s.add(rolloutBlocked, 1, rollout.Namespace, rollout.Set, rollout.BlockedBy)
+			}
 			for _, since := range rollout.TakenOut {
 				s.earliest(rolloutTakenOut, since, rollout.Namespace, rollout.Set)
 			}

@@ -33,6 +33,9 @@ type Status struct {
 	// Network is the UUID of a private network of the server. A token that sees it is of the same project.
 	Network string `json:"network,omitempty"`
 
+	// UserDataDigest stands for the Secrets from which the server's user data was rendered.
+	UserDataDigest string `json:"userDataDigest,omitempty"`
+
 	// AppliedTags and AppliedVolumeTags are the tag keys taken from the spec. No other key is ever removed.
 	AppliedTags       []string `json:"appliedTags,omitempty"`
 	AppliedVolumeTags []string `json:"appliedVolumeTags,omitempty"`

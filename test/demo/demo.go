@@ -34,6 +34,7 @@ type demo struct {
 	kubeconfig     string
 	cloud          *cloudsim.Cloud
 	project        *cloudsim.Project
+	kubelets       *cluster.Kubelets
 	provider       *cluster.Provider
 	prometheus     *prometheus.Server
 	tracker        *workload.Tracker
@@ -94,7 +95,7 @@ func (d *demo) startCluster(ctx context.Context) (err error) {
 	d.say("etcd, kube-apiserver, kube-scheduler and kube-controller-manager")
 	d.say("OpenShift's MachineSet, nodelink and health-check controllers")
 
-	d.cluster.StartKubelets(d.project, cluster.KubeletOptions{
+	d.kubelets = d.cluster.StartKubelets(d.project, cluster.KubeletOptions{
 		StartupTime: time.Second, PodStartTime: time.Second, PodStopTime: time.Second,
 	})
 	d.autoscaler = autoscaler.New(d.cluster.Client, autoscaler.Options{

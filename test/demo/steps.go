@@ -20,6 +20,8 @@ var steps = []step{
 	{"Apply a worker and an infra MachineSet", (*demo).applyMachineSets},
 	{"Run a Deployment on the workers, under a disruption budget", (*demo).deployWeb},
 	{"A Machine is deleted, and its Pods move within their budget", (*demo).movePods},
+	{"The workers are rolled to another flavor, under load", (*demo).rollWorkers},
+	{"A bad template halts the rollout, with nothing lost", (*demo).haltOnBadTemplate},
 	{"A Pending Pod wakes a MachineSet from zero, and the empty Node goes again", (*demo).wakeFromZero},
 	{"Scale up", (*demo).scaleUp},
 	{"A server dies, and a health check has it replaced", (*demo).replaceDeadServer},

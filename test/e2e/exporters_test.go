@@ -98,7 +98,7 @@ func TestExporterEndpointsFollowTheMachines(t *testing.T) {
 	require.NoError(t, s.Client.Delete(s.Ctx, &exporterEndpoints{ObjectMeta: s.Meta(service)}))
 	exporterWaitListed(s, "win", 9100, both...)
 
-	// A Machine that a rollout has taken out of the set still runs, so it is still scraped.
+	// A candidate runs, so it is scraped too.
 	s.Kubelets.RunOn(rolloutOldFlavorOnly)
 	rolloutSet(s, "win", "", "enabled")
 	s.EditMachineSet("win", scenario.Set("flavor", driftNewFlavor))

@@ -5,6 +5,10 @@ import (
 	"slices"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
 )
@@ -25,21 +29,30 @@ func TestRolloutAndDriftAlertsFireAndResolve(t *testing.T) {
 	s.WaitRunning("bad-image", 1)
 
 	s.EditMachineSet("manual", scenario.Set("flavor", driftNewFlavor))
-	rolloutSet(s, "bad-image", "", "enabled")
-	s.EditMachineSet("bad-image", scenario.Set("image", "custom:absent"))
+	s.Project.AddCustomImage("unbootable")
+	s.Kubelets.RunOn(func(server cloudsim.Server) bool { return server.Image != "custom:unbootable" })
+	rolloutSet(s, "bad-image", "", "enabled", "-ready-timeout", "1s")
+	s.EditMachineSet("bad-image", scenario.Set("image", "custom:unbootable"))
+	rolloutWait(s, "bad-image", "Halted", "")
 	rolloutSet(s, "typo", "", "enabled", "-max-concurent", "2")
-	s.EditMachine(held, scenario.PreDrainHooks("Rebalance"))
+	protect := func(value string) {
+		scenario.Update(s, held, func(node *corev1.Node) {
+			metav1.SetMetaDataAnnotation(&node.ObjectMeta, "machine-api-provider-cloudscale/do-not-disrupt", value)
+		})
+	}
+	protect("true")
 	rolloutSet(s, "held", "", "enabled")
 	s.EditMachineSet("held", scenario.Set("flavor", driftNewFlavor))
 	for alert, set := range faults {
 		monitor.WaitFiring(alert, cluster.Labels{"machineset": set})
 	}
+	s.WaitMetric("mapi_cloudscale_rollout_blocked", cluster.Labels{"machineset": "held", "cause": "do_not_disrupt"}, 1)
 	monitor.WaitPanels("rollout")
 
 	rolloutSet(s, "manual", "", "enabled")
 	s.EditMachineSet("bad-image", scenario.Set("image", "custom:heron-coreos"))
 	rolloutSet(s, "typo", "-max-concurent", "")
-	s.EditMachine(held, scenario.PreDrainHooks())
+	protect("false")
 	for alert := range faults {
 		monitor.WaitResolved(alert)
 	}

@@ -21,114 +21,109 @@ import (
 
 func rolloutOldFlavorOnly(server cloudsim.Server) bool { return server.Flavor != driftNewFlavor }
 
-// rolloutMidway leaves each set with one Machine out and a replacement that gets no Node. It returns both, by set.
-func rolloutMidway(s *scenario.Scenario, replicas map[string]int) (old, replacements map[string]string) {
+// rolloutMidway leaves each set with one Machine and a candidate that gets no Node. It returns both, by set.
+func rolloutMidway(s *scenario.Scenario, sets ...string) (old, candidates map[string]string) {
 	s.T.Helper()
 	s.Kubelets.RunOn(rolloutOldFlavorOnly)
-	for set, count := range replicas {
-		s.NewMachineSet(set, count)
+	s.WaitUntil("the state ConfigMap", func() bool { return s.Exists(poolsStateConfigMap, &corev1.ConfigMap{}) })
+	scenario.Update(s, poolsStateConfigMap, func(state *corev1.ConfigMap) {
+		state.Annotations = map[string]string{"machine-api-provider-cloudscale/disruption-budget": "100%"}
+	})
+	old, candidates = map[string]string{}, map[string]string{}
+	for _, set := range sets {
+		s.NewMachineSet(set, 1)
 	}
-	for set, count := range replicas {
-		s.WaitRunning(set, count)
+	for _, set := range sets {
+		old[set] = s.WaitRunning(set, 1)[0]
 		rolloutSet(s, set, "", "enabled")
 		s.EditMachineSet(set, scenario.Set("flavor", driftNewFlavor))
 	}
-	old, replacements = map[string]string{}, map[string]string{}
-	for set := range replicas {
+	for _, set := range sets {
 		rolloutWait(s, set, "Replacing", "has no Node")
-		s.WaitUntil("the replacement in "+set+" to have a server", func() bool {
+		s.WaitUntil("the new Machine of "+set+" to have a server", func() bool {
 			for _, machine := range s.Machines("") {
-				if machine.Annotations[rolloutTakenOut] == set {
-					old[set] = machine.Name
-				} else if machine.Labels[scenario.MachineSetLabel] == set && scenario.Phase(&machine) == scenario.Provisioned {
-					replacements[set] = machine.Name
+				if strings.HasPrefix(machine.Name, set+"-") && scenario.Phase(&machine) == scenario.Provisioned {
+					candidates[set] = machine.Name
 				}
 			}
-			return old[set] != "" && replacements[set] != ""
+			return candidates[set] != ""
 		})
 	}
-	return old, replacements
+	return old, candidates
 }
 
-func rolloutWaitBack(s *scenario.Scenario, set, machine string) {
-	s.T.Helper()
-	scenario.WaitFor(s, machine, "be back in "+set, func(m *machinev1.Machine) bool {
-		return m.DeletionTimestamp == nil && len(m.OwnerReferences) == 1 && m.OwnerReferences[0].Name == set &&
-			m.Labels[scenario.MachineSetLabel] == set && m.Annotations[rolloutTakenOut] == ""
-	})
-}
-
-func TestRolloutPutsTheOldMachineBack(t *testing.T) {
-	t.Parallel()
-	s := scenario.New(t)
-	old, replacements := rolloutMidway(s, map[string]int{"aborted": 1, "opted-out": 1, "reverted": 1, "remediated": 1, "edited": 1, "gitops": 1})
-
-	// All of this happens while the provider is down.
-	s.Provider.Kill()
-	scenario.Update(s, "aborted", func(set *machinev1.MachineSet) { set.Spec.DeletePolicy = "Oldest" })
-	rolloutSet(s, "aborted", "", "aborted")
-	rolloutSet(s, "opted-out", "", "")
-	s.EditMachineSet("reverted", scenario.Set("flavor", driftOldFlavor))
-	s.DeleteMachine(replacements["remediated"])
-	s.EditMachineSet("edited", scenario.Set("flavor", "plus-16-4"))
-	s.EditMachine(old["gitops"], scenario.Label(scenario.MachineSetLabel, "gitops"))
-	scenario.WaitFor(s, replacements["gitops"], "be the surplus", func(m *machinev1.Machine) bool { return m.DeletionTimestamp != nil })
-	s.StartProvider()
-
-	for set, state := range map[string]string{"aborted": "Aborted", "opted-out": "", "reverted": "UpToDate", "remediated": "Halted", "gitops": "Halted"} {
-		rolloutWaitBack(s, set, old[set])
-		s.WaitGone(replacements[set])
-		rolloutWait(s, set, state, "")
-		assert.Equal(t, []string{old[set]}, s.WaitRunning(set, 1), set)
-		assert.False(t, s.Node(old[set]).Spec.Unschedulable, set)
-	}
-	rolloutWait(s, "remediated", "Halted", "was deleted before it took over")
-	assert.Contains(t, s.WaitEvent(old["aborted"], "PutBackIntoSet").Message, "surplus Machine "+replacements["aborted"])
-
-	s.WaitGone(replacements["edited"])
-	assert.Equal(t, "plus-16-4", s.Server(rolloutWaitReplaced(s, "edited", []string{old["edited"]})[0]).Flavor)
-	s.WaitUntil("one server for each set", func() bool { return len(s.Project.Servers()) == len(old) })
-}
-
-func TestRolloutOldMachineSharesTheFateOfItsSet(t *testing.T) {
+func TestACandidateIsCountedWithItsSetIsNoStrayAndGoesWithTheSet(t *testing.T) {
 	t.Parallel()
 	s := scenario.New(t, scenario.WithWorkloads())
-	old, replacements := rolloutMidway(s, map[string]int{"deleted": 1, "orphaned": 1, "emptied": 1, "shrunk": 2})
+	old, candidates := rolloutMidway(s, "deleted", "orphaned")
+	s.WaitMetric("mapi_cloudscale_machines", cluster.Labels{"machineset": "deleted"}, 2)
+	straysWaitSweep(s)
+	s.WaitMetric("mapi_cloudscale_orphaned_resources", nil, 0)
+	assert.Equal(t, "deleted orphaned",
+		s.Kubectl("get", "machines", "-o", "jsonpath={.items[*].metadata.annotations."+rolloutCandidate+"}"),
+		"the check before a rollback")
 
 	s.Provider.Kill()
 	s.DeleteMachineSet("deleted")
 	s.DeleteMachineSet("orphaned", client.PropagationPolicy(metav1.DeletePropagationOrphan))
 	s.WaitDeleted("orphaned", &machinev1.MachineSet{})
 	s.StartProvider()
-	rolloutSet(s, "emptied", "", "paused")
-	s.Scale("emptied", 0)
-	s.Scale("shrunk", 1)
-
-	for _, set := range []string{"deleted", "emptied"} {
-		s.WaitGone(old[set])
-		s.WaitGone(replacements[set])
+	for _, name := range []string{old["deleted"], candidates["deleted"], candidates["orphaned"]} {
+		s.WaitGone(name)
 	}
-	s.WaitEvent(old["orphaned"], "LeftWithoutSet")
-	left := s.Machine(old["orphaned"])
-	assert.Nil(t, left.DeletionTimestamp)
-	assert.Empty(t, left.OwnerReferences)
-	assert.Equal(t, "orphaned", left.Labels[scenario.MachineSetLabel])
+	rolloutRequireUntouched(s, old["orphaned"])
+	assert.Len(t, s.Project.Servers(), 1)
+}
 
-	// A scale-down that takes the replacement is no failure: the rollout goes on at the new size.
-	s.WaitGone(replacements["shrunk"])
-	s.WaitGone(old["shrunk"])
+func TestWhatTheFirstReleaseLeftHalfDoneIsFinishedOrUndone(t *testing.T) {
+	t.Parallel()
+	s := scenario.New(t, scenario.WithProviderStopped())
+	binary, err := cluster.Tool("first-release")
+	require.NoError(t, err)
+	first, err := s.Cluster.NewProvider(cluster.ProviderOptions{
+		Binary: binary, CloudURL: s.Cloud.URL(), Namespace: s.Namespace,
+		Args: []string{"-inventory-interval=1s", "-retry-interval=1s"},
+	})
+	require.NoError(t, err)
+	t.Cleanup(first.Kill)
+	s.Start(first)
+	today := s.Provider
+	s.Provider = first
+	old, made := rolloutMidway(s, "finished", "aborted", "kept", "given-up")
+	for set, name := range old {
+		require.Equal(t, set, s.Machine(name).Annotations[rolloutTakenOut])
+	}
+	first.Kill()
+
+	rolloutSet(s, "aborted", "", "aborted")
+	s.EditMachine(old["kept"], scenario.Annotate(rolloutMode+"-keep", ""))
+	scenario.Update(s, old["kept"], func(node *corev1.Node) { node.Spec.Unschedulable = true })
+	s.Scale("given-up", 0) // As the autoscaler does for a Machine that never joins.
+	s.Provider = today
+	s.StartProvider()
+
+	for _, set := range []string{"aborted", "kept"} {
+		s.WaitGone(made[set])
+		assert.Equal(t, []string{old[set]}, s.WaitRunning(set, 1))
+		assert.NotContains(t, s.Machine(old[set]).Annotations, rolloutTakenOut)
+	}
+	rolloutWait(s, "given-up", "Blocked", "scale the set up by one")
+	rolloutSet(s, "given-up", "", "aborted")
+	s.Scale("given-up", 1)
+	s.WaitEvent(old["given-up"], "PutBackIntoSet")
+	s.WaitUntil("the surplus Machines to go", func() bool { return len(s.Machines("")) == len(old)+1 })
+
 	s.Kubelets.RunOn(nil)
-	rolloutWait(s, "shrunk", "UpToDate", "")
-	assert.Equal(t, driftNewFlavor, s.Server(s.WaitRunning("shrunk", 1)[0]).Flavor)
-	assert.Len(t, s.Project.Servers(), 3)
+	assert.Equal(t, []string{made["finished"]}, rolloutWaitReplaced(s, "finished", []string{old["finished"]}))
+	rolloutRequireUntouched(s, old["aborted"], old["kept"], old["given-up"])
+	assert.Len(t, s.Project.Servers(), len(old))
 }
 
 func TestRolloutDrainsNothingWhileAnyStopHolds(t *testing.T) {
 	t.Parallel()
 	s := scenario.New(t)
-	out, replacements := rolloutMidway(s, map[string]int{"app": 1})
+	out, replacements := rolloutMidway(s, "app")
 	old := out["app"]
-	assert.Equal(t, "app", s.Kubectl("get", "machines", "-o", "jsonpath={.items[*].metadata.annotations."+rolloutTakenOut+"}"), "the check before a rollback")
 	requireHeld := func(state, text string) {
 		t.Helper()
 		rolloutWait(s, "app", state, text)
@@ -142,7 +137,7 @@ func TestRolloutDrainsNothingWhileAnyStopHolds(t *testing.T) {
 	rolloutSet(s, "app", "", "paused")
 	rolloutWait(s, "app", "Paused", "")
 	s.Kubelets.RunOn(nil)
-	requireHeld("Paused", "its replacement "+replacements["app"]+" is ready")
+	requireHeld("Paused", "Candidate "+replacements["app"]+" is usable")
 
 	poolsFreeze(s, "true")
 	rolloutSet(s, "app", "", "enabled")
@@ -158,9 +153,6 @@ func TestRolloutDrainsNothingWhileAnyStopHolds(t *testing.T) {
 
 	rolloutSet(s, "app", "-window", fmt.Sprintf("0 %d * * *", (time.Now().UTC().Hour()+12)%24))
 	requireHeld("OutsideWindow", "next opens")
-
-	s.Kubelets.RunOn(func(server cloudsim.Server) bool { return server.Flavor == driftNewFlavor })
-	assert.Contains(t, s.WaitEvent(old, "UnwellOutOfSet").Message, "no MachineHealthCheck replaces it")
 
 	rolloutSet(s, "app", "-window", "* * * * *")
 	assert.Equal(t, []string{replacements["app"]}, rolloutWaitReplaced(s, "app", []string{old}))
@@ -187,13 +179,13 @@ func TestRolloutSparesAdoptedKeptAndControlPlaneMachines(t *testing.T) {
 	rolloutWait(s, "app", "UpToDate", "")
 	rolloutWait(s, "special", "Invalid", "The control plane is never replaced")
 	driftWaitPasses(s, "rollout", 4)
-	rolloutRequireNoneTakenOut(s, adopted, kept, master)
+	rolloutRequireUntouched(s, adopted, kept, master)
 	assert.Empty(t, s.CloudWrites())
 
 	s.EditMachineSet("app", scenario.Set("flavor", driftNewFlavor))
 	s.WaitGone(adopted)
 	rolloutWait(s, "app", "UpToDate", "marked to be kept: 1")
-	rolloutRequireNoneTakenOut(s, kept, master)
+	rolloutRequireUntouched(s, kept, master)
 }
 
 func TestRolloutAndExportersWriteNothingInADryRun(t *testing.T) {
@@ -213,12 +205,12 @@ func TestRolloutAndExportersWriteNothingInADryRun(t *testing.T) {
 			return !strings.Contains(line, "Dry run: would write") || !strings.Contains(line, text)
 		}))
 	}
-	s.WaitUntil("the steps to be shown", func() bool { return shown(rolloutTakenOut) > 0 && shown("/services") > 0 })
+	s.WaitUntil("the steps to be shown", func() bool { return shown(`/machines"`) > 0 && shown("/services") > 0 })
 	driftWaitPasses(s, "rollout", 3)
 	driftWaitPasses(s, "host-exporters", 2)
-	assert.Equal(t, 1, shown(rolloutTakenOut))
+	assert.Equal(t, 1, shown(`/machines"`))
 	assert.Equal(t, 1, shown("/services"))
 	assert.Len(t, s.Proxy.Writes(), writes)
 	assert.Zero(t, s.Metric("mapi_cloudscale_rollout_steps_total", cluster.Labels{}))
-	rolloutRequireNoneTakenOut(s, old...)
+	rolloutRequireUntouched(s, old...)
 }

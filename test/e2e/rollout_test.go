@@ -10,10 +10,12 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/internal/workload"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
 )
 
@@ -21,6 +23,7 @@ import (
 const (
 	rolloutMode      = "machine-api-provider-cloudscale/rolling-replacement"
 	rolloutTakenOut  = "machine-api-provider-cloudscale/taken-out-of"
+	rolloutCandidate = "machine-api-provider-cloudscale/candidate-for"
 	rolloutCondition = "RollingReplacement"
 )
 
@@ -61,12 +64,13 @@ func rolloutWaitReplaced(s *scenario.Scenario, set string, old []string) []strin
 	return s.WaitRunning(set, len(old))
 }
 
-// rolloutRequireNoneTakenOut looks at every version that the Machines have had.
-func rolloutRequireNoneTakenOut(s *scenario.Scenario, names ...string) {
+// rolloutRequireUntouched looks at every version that the Machines have had.
+func rolloutRequireUntouched(s *scenario.Scenario, names ...string) {
 	s.T.Helper()
 	for _, name := range names {
 		for _, version := range append(s.History(name), s.Machine(name)) {
-			require.NotContains(s.T, version.Annotations, rolloutTakenOut, "Machine %s", name)
+			require.Nil(s.T, version.DeletionTimestamp, "Machine %s", name)
+			require.NotContains(s.T, version.Annotations["machine.openshift.io/delete-machine"], "replaced", name)
 		}
 	}
 }
@@ -130,16 +134,12 @@ func TestRolloutGivesAnInfraSetANewFlavorWithoutThinningItsPool(t *testing.T) {
 	mend()
 	rolloutRequireRolled(s, pool, old)
 
+	assert.Contains(t, s.WaitEvent("infra", "CandidateCreated").Message, "flavor (template plus-32-8")
 	for _, name := range old {
 		history := s.History(name)
-		first := history[slices.IndexFunc(history, func(m *machinev1.Machine) bool {
-			return len(m.OwnerReferences) == 0 || m.Labels[scenario.MachineSetLabel] == "" || m.Annotations[rolloutTakenOut] != ""
-		})]
-		assert.Empty(t, first.OwnerReferences, "owner, label and record change in one write")
-		assert.NotContains(t, first.Labels, scenario.MachineSetLabel)
-		assert.Equal(t, "infra", first.Annotations[rolloutTakenOut])
-		assert.Contains(t, s.WaitEvent(name, "TakenOutOfSet").Message, "flavor (template plus-32-8")
-		assert.Contains(t, s.WaitEvent(name, "Replaced").Message, addressesOf(first, "InternalIP")[0])
+		last := history[slices.IndexFunc(history, func(m *machinev1.Machine) bool { return m.DeletionTimestamp != nil })]
+		assert.Len(t, last.OwnerReferences, 1, "it never left its set")
+		assert.Contains(t, s.WaitEvent(name, "Replaced").Message, addressesOf(last, "InternalIP")[0])
 	}
 	s.WaitMetric("mapi_cloudscale_rollout_steps_total", cluster.Labels{"step": "replaced"}, 3)
 	s.WaitMetric("mapi_cloudscale_rollout_state", cluster.Labels{"machineset": "infra", "state": "UpToDate"}, 1)
@@ -166,10 +166,10 @@ func TestRolloutKeepsThePoolWhenKilledAtEachStep(t *testing.T) {
 	}
 	has := func(r cluster.APIRequest, text string) bool { return bytes.Contains(r.Body, []byte(text)) }
 	writes := map[string]func(cluster.APIRequest) bool{
-		"take-out":           func(r cluster.APIRequest) bool { return r.Resource == "machines" && has(r, `"ownerReferences":null`) },
-		"replacement record": func(r cluster.APIRequest) bool { return r.Resource == "machines" && has(r, `\"replacement\"`) },
-		"Machine's deletion": func(r cluster.APIRequest) bool { return r.Resource == "machines" && r.Verb == "delete" },
-		"cordon":             func(r cluster.APIRequest) bool { return r.Resource == "nodes" && has(r, "unschedulable") },
+		"candidate": func(r cluster.APIRequest) bool { return r.Resource == "machines" && r.Verb == "create" },
+		"mark":      func(r cluster.APIRequest) bool { return r.Resource == "machines" && has(r, `/replaced"`) },
+		"admission": func(r cluster.APIRequest) bool { return r.Verb == "patch" && has(r, `"ownerReferences"`) },
+		"cordon":    func(r cluster.APIRequest) bool { return r.Resource == "nodes" && has(r, "unschedulable") },
 	}
 	for step := range writes {
 		pending["before the "+step], pending["after the "+step] = true, true
@@ -216,57 +216,48 @@ func TestRolloutKeepsThePoolWhenKilledAtEachStep(t *testing.T) {
 	rolloutRequireRolled(s, pool, old)
 }
 
-func TestRolloutHaltsAfterOneMachineWithABadImage(t *testing.T) {
+func TestRollingRoutersAndWorkersKeepsEveryBudgetAndThePoolAndABadTemplateCostsNoNode(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t)
-	s.Project.AddCustomImage("unbootable")
-	s.Project.AddCustomImage("good")
-	s.Kubelets.RunOn(func(server cloudsim.Server) bool { return server.Image != "custom:unbootable" })
-	s.NewMachineSet("app", 3)
-	old := s.WaitRunning("app", 3)
-	// Left to this policy, upstream would remove a healthy Machine and keep the bad one.
-	scenario.Update(s, "app", func(set *machinev1.MachineSet) { set.Spec.DeletePolicy = "Oldest" })
-	rolloutSet(s, "app", "", "enabled", "-max-concurrent", "2")
-	requireHalted := func(cause string, halts float64) {
-		t.Helper()
-		rolloutWait(s, "app", "Halted", cause)
-		s.WaitMetric("mapi_cloudscale_rollout_steps_total", cluster.Labels{"step": "put_back"}, halts)
-		s.WaitUntil("only the old Machines to remain", func() bool { return len(s.Machines("")) == 3 })
-		driftWaitPasses(s, "rollout", 2)
-		require.Equal(t, old, s.WaitRunning("app", 3))
-		require.Equal(t, halts, s.Metrics().Sum("mapi_cloudscale_rollout_steps_total", cluster.Labels{"step": "taken_out"}))
+	s := scenario.New(t, scenario.WithWorkloads())
+	pool := s.NewMonitoredPool("ingress")
+	s.NewMachineSet("infra", 3, scenario.NodeLabel("node-role.kubernetes.io/infra", ""), poolsServe(pool))
+	s.NewMachineSet("app", 10, scenario.NodeLabel("node-role.kubernetes.io/app", ""))
+	oldInfra, oldApp := s.WaitRunning("infra", 3), s.WaitRunning("app", 10)
+	s.NewDeployment("router", 3, workload.Router, workload.OnRole("infra"))
+	s.NewDeployment("web", 12, workload.OnRole("app"))
+	s.WaitPods("router", 3)
+	s.WaitPods("web", 12)
+	s.NewBudget("router", 2)
+	s.NewBudget("web", 10)
+	s.WaitMembersUp(pool, 3)
+	routers, web := s.WatchWorst("router", pool), s.WatchWorst("web")
+	scenario.Update(s, poolsStateConfigMap, func(state *corev1.ConfigMap) {
+		state.Annotations = map[string]string{"machine-api-provider-cloudscale/disruption-budget": "30%"}
+	})
+
+	s.Project.AddCustomImage("bad")
+	s.Kubelets.HoldStartupOn(func(server cloudsim.Server) bool { return server.Image == "custom:bad" })
+	for _, set := range []string{"infra", "app"} {
+		rolloutSet(s, set, "", "enabled", "-max-concurrent", "30%")
+		s.EditMachineSet(set, scenario.Set("image", "custom:bad"))
 	}
+	for _, set := range []string{"infra", "app"} {
+		rolloutWait(s, set, "Replacing", "with the taint "+cluster.StartupTaint)
+		rolloutSet(s, set, "-ready-timeout", "1s")
+		rolloutWait(s, set, "Halted", "is kept for a look")
+	}
+	rolloutRequireUntouched(s, slices.Concat(oldInfra, oldApp)...)
 
-	s.EditMachineSet("app", scenario.Set("image", "custom:unbootable"))
-	s.WaitUntil("the new Machine's server", func() bool {
-		return slices.ContainsFunc(s.Machines("app"), func(m machinev1.Machine) bool {
-			return scenario.Phase(&m) == scenario.Provisioned && !slices.Contains(old, m.Name)
-		})
-	})
-	rolloutSet(s, "app", "-ready-timeout", "1s")
-	requireHalted("has no Node", 1)
-	assert.Contains(t, s.WaitEvent("app", "RolloutHalted").Message, "oc -n "+s.Namespace+" annotate machineset app "+rolloutMode+"-halted-")
-	assert.Len(t, s.Project.Servers(), 3)
-
-	s.RestartProvider()
-	s.WaitMetric("mapi_cloudscale_rollout_state", cluster.Labels{"state": "Halted"}, 1)
-	assert.Equal(t, 4, s.Cloud.Count(createServer))
-
-	// A new template ends the halt, and so does removing the mark.
-	rolloutSet(s, "app", "-ready-timeout", "")
-	s.EditMachineSet("app", scenario.Set("image", "custom:absent"))
-	requireHalted(`the project has no custom image "custom:absent"`, 1)
-	rolloutSet(s, "app", "-halted", "")
-	requireHalted("has failed", 2)
-
-	// Once one Machine has proved the template, two are replaced at a time.
-	s.Kubelets.RunOn(func(server cloudsim.Server) bool {
-		good := slices.DeleteFunc(s.Project.Servers(), func(other cloudsim.Server) bool { return other.Image != "custom:good" })
-		return server.Image != "custom:good" || len(good) > 0 && good[0].UUID == server.UUID
-	})
-	s.EditMachineSet("app", scenario.Set("image", "custom:good"))
-	s.WaitMetric("mapi_cloudscale_rollout_steps_total", cluster.Labels{"step": "taken_out"}, 5)
-	assert.EqualValues(t, 1, s.Metrics().Sum("mapi_cloudscale_rollout_steps_total", cluster.Labels{"step": "replaced"}))
-	s.Kubelets.RunOn(nil)
-	rolloutWaitReplaced(s, "app", old)
+	for _, set := range []string{"infra", "app"} {
+		rolloutSet(s, set, "-ready-timeout", "")
+		s.EditMachineSet(set, scenario.Set("image", cloudsim.ExampleImage), scenario.Set("flavor", driftNewFlavor))
+	}
+	rolloutWaitReplaced(s, "app", oldApp)
+	rolloutWaitReplaced(s, "infra", oldInfra)
+	s.WaitPods("web", 12)
+	s.WaitMembersUp(pool, 3)
+	assert.GreaterOrEqual(t, web().ReadyPods, 10)
+	assert.Equal(t, 2, routers().ReadyPods)
+	assert.Equal(t, 2, routers().MembersUp)
+	assert.Len(t, s.Project.Servers(), 13)
 }

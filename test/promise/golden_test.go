@@ -58,7 +58,11 @@ func (g golden) read(t testing.TB) []string {
 
 func (g golden) compare(t testing.TB, seen facts) error {
 	t.Helper()
-	if missing := seen.missing(g.read(t)); len(missing) > 0 {
+	retired := golden("retired").read(t)
+	missing := slices.DeleteFunc(seen.missing(g.read(t)), func(line string) bool {
+		return slices.ContainsFunc(retired, func(start string) bool { return strings.HasPrefix(line+" ", start+" ") })
+	})
+	if len(missing) > 0 {
 		return fmt.Errorf("released lines of %s no longer hold:\n%s", g.path(), strings.Join(missing, "\n"))
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
@@ -20,7 +21,6 @@ const (
 	hostExporter   = "machine-api-provider-cloudscale/host-exporter"
 	rolloutMode    = "machine-api-provider-cloudscale/rolling-replacement"
 	rolloutHalted  = "machine-api-provider-cloudscale/rolling-replacement-halted"
-	retirement     = "machine-api-provider-cloudscale/retirement"
 )
 
 // A situation is a state of a cluster in which the provider may be upgraded. Together they hold every kind of record.
@@ -121,25 +121,35 @@ func leaveCreating(w *world) {
 	w.WaitPhase(machine.Name, scenario.Running)
 }
 
-// reachReplacing leaves one set halted, and another with a Machine out and a replacement that never joins.
+// reachReplacing leaves one set halted, and another waiting for a new Machine that never joins.
 func reachReplacing(w *world) {
+	old := map[string]string{}
 	for set, timeout := range map[string]string{"halted": "1s", "rolling": "876000h"} {
 		w.NewMachineSet(set, 1)
-		w.WaitRunning(set, 1)
+		old[set] = w.WaitRunning(set, 1)[0]
 		w.EditMachineSet(set, scenario.Set("flavor", neverJoins))
 		annotateSet(w.Scenario, set, map[string]string{rolloutMode: "enabled", rolloutMode + "-ready-timeout": timeout})
 	}
 	w.WaitEvent("halted", "RolloutHalted")
-	w.WaitEvent("halted", "PutBackIntoSet")
+	// A Machine that is kept for a look would go with the time that passes after a snapshot.
+	for _, name := range slices.DeleteFunc(w.named("halted"), func(name string) bool { return name == old["halted"] }) {
+		require.NoError(w.T, client.IgnoreNotFound(w.Client.Delete(w.Ctx, &machinev1.Machine{ObjectMeta: w.Meta(name)})))
+	}
+	w.WaitUntil("one Machine to remain", func() bool { return len(w.named("halted")) == 1 })
 	w.WaitCondition(w.WaitRunning("halted", 1)[0], "Drifted", corev1.ConditionTrue, "Outdated")
-	w.WaitEvent("rolling", "TakenOutOfSet")
-	replacement := w.WaitMachines("rolling", 1, scenario.Provisioned)[0]
-	w.WaitCondition(replacement, "ServerRunning", corev1.ConditionTrue, "")
-	w.WaitUntil("the replacement to be on record", func() bool {
-		return slices.ContainsFunc(w.Machines(""), func(m machinev1.Machine) bool {
-			return strings.Contains(m.Annotations[retirement], replacement)
-		})
+	w.WaitUntil("the new Machine to be waited for", func() bool {
+		return strings.Contains(waitSetCondition(w.Scenario, "rolling", "RollingReplacement", "Replacing").Message, "no Node")
 	})
+	w.WaitCondition(w.newIn("rolling"), "ServerRunning", corev1.ConditionTrue, "")
+}
+
+// newIn returns the set's Machine that has the flavor which never joins.
+func (w *world) newIn(set string) string {
+	names := slices.DeleteFunc(w.named(set), func(name string) bool {
+		return !strings.Contains(string(w.Machine(name).Spec.ProviderSpec.Value.Raw), neverJoins)
+	})
+	require.Len(w.T, names, 1)
+	return names[0]
 }
 
 func resumeReplacing(w *world, stored snapshot) {
@@ -155,7 +165,7 @@ func resumeReplacing(w *world, stored snapshot) {
 }
 
 func leaveReplacing(w *world) {
-	replacement := w.Machines("rolling")[0].Name
+	replacement := w.newIn("rolling")
 	w.Kubelets.RunOn(nil)
 	w.WaitEvent("rolling", "Replaced")
 	waitSetCondition(w.Scenario, "rolling", "RollingReplacement", "UpToDate")

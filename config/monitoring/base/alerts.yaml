@@ -513,8 +513,8 @@ spec:
         severity: warning
     - alert: CloudscaleRolloutBlocked
       annotations:
-        description: An annotation, the template or the selector of MachineSet {{
-          $labels.machineset }} is wrong, it holds control-plane Machines, or the
+        description: MachineSet {{ $labels.machineset }} has a wrong annotation or
+          template, a Machine serves something that its successor would not, or the
           API server refuses a step. The set's RollingReplacement condition says which.
         runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleRolloutBlocked.md
         summary: The rolling replacement of MachineSet {{ $labels.machineset }} cannot
@@ -526,8 +526,8 @@ spec:
     - alert: CloudscaleRolloutStalled
       annotations:
         description: For three hours, MachineSet {{ $labels.machineset }} has been
-          waiting, or has had a Machine out of the set, where it is billed beside
-          its replacement and has no health check.
+          waiting, or has had a candidate outside the set, where it is billed and
+          has no health check.
         runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleRolloutStalled.md
         summary: The rolling replacement of MachineSet {{ $labels.machineset }} makes
           no progress.

@@ -33,8 +33,8 @@ groups:
         annotations:
           summary: The rolling replacement of MachineSet {{ $labels.machineset }} cannot work.
           description: >-
-            An annotation, the template or the selector of MachineSet {{ $labels.machineset }} is wrong, it holds
-            control-plane Machines, or the API server refuses a step. The set's RollingReplacement condition says which.
+            MachineSet {{ $labels.machineset }} has a wrong annotation or template, a Machine serves something that its
+            successor would not, or the API server refuses a step. The set's RollingReplacement condition says which.
           runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleRolloutBlocked.md
 
       # Each old Machine that is deleted starts the three hours anew.
@@ -50,6 +50,6 @@ groups:
         annotations:
           summary: The rolling replacement of MachineSet {{ $labels.machineset }} makes no progress.
           description: >-
-            For three hours, MachineSet {{ $labels.machineset }} has been waiting, or has had a Machine out of the
-            set, where it is billed beside its replacement and has no health check.
+            For three hours, MachineSet {{ $labels.machineset }} has been waiting, or has had a candidate outside
+            the set, where it is billed and has no health check.
           runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleRolloutStalled.md

@@ -1,17 +1,18 @@
-// Package rollout replaces the outdated Machines of a MachineSet that opts in.
+// Package rollout replaces the Machines of a MachineSet that opts in.
 //
-// It never writes replicas, and upstream removes any surplus Machine. So it takes an old Machine out of
-// its set, which then makes a new one, and deletes the old one once that is ready. All that it must
-// remember is on the old Machine and on the set, so it can be killed at any point.
+// A successor is proven outside the set, as a candidate without an owner, while the old Machine stays untouched.
+// Once the gate allows it, the old Machine is marked and the candidate joins the set, which then removes its
+// surplus. Replicas are never written. All that matters is stored on the objects, so it can be killed at any point.
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	"github.com/openshift/machine-api-operator/pkg/util/conditions"
-	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
@@ -21,14 +22,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controlplane"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/disruption"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machinesets"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/replacement"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/safety"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/secrets"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/status"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
 )
 
 // conditionType is on a set that opts in. Its reason is the state, and it is False while a person is needed.
@@ -45,15 +50,21 @@ type Options struct {
 	Guard    *controlplane.Guard
 	Switches *safety.Switches
 	Metrics  *metrics.Recorder
+	// Secrets and Renderer are optional. Without them, user data is neither checked nor followed.
+	Secrets  *secrets.Store
+	Renderer *userdata.Renderer
 	// Interval is the pause between reconciles of a set at rest.
 	Interval time.Duration
-	DryRun   bool
+	// RetryInterval scales the settle time of a Node. Zero is the default.
+	RetryInterval time.Duration
+	DryRun        bool
 }
 
-// Controller has one worker, and makes at most one step in a reconcile.
+// Controller has one worker, so that no two sets spend the same budget. It makes at most one step in a reconcile.
 type Controller struct {
 	options   Options
 	durations timing.Durations
+	surveyor  *replacement.Surveyor
 	events    *events.Recorder
 	condition *status.Condition
 	board     machinesets.Board[metrics.Rollout]
@@ -62,33 +73,39 @@ type Controller struct {
 
 // setState holds what may be lost in a restart, which only makes the controller wait longer.
 type setState struct {
-	// overwritten is the object of the last write as it was before. No step is made while the cache shows that.
-	overwritten client.Object
-	// patientSince is, by old Machine, when its replacement was last ready or had an excuse.
-	patientSince map[types.UID]time.Time
-	// shortSince is when a Machine first had to go back into a set that had yet to make its replacement.
-	shortSince time.Time
-	// warned holds the old Machines whose bad health has had its event.
-	warned map[types.UID]bool
+	// trials holds the new Machines that are waited for.
+	trials map[types.UID]*trial
+	// shown is the step that a dry run last showed. It stays due, and would be logged again and again.
+	shown string
 }
 
 // NewController returns the controller.
 func NewController(options Options) *Controller {
+	durations := timing.Of(timing.Intervals{Inventory: options.Interval, Retry: options.RetryInterval})
 	return &Controller{
-		options: options, durations: timing.Of(timing.Intervals{Inventory: options.Interval}),
+		options: options, durations: durations, states: map[client.ObjectKey]*setState{},
 		events: events.NewRecorder(options.Events), condition: status.NewCondition(options.Client, conditionType),
-		states: map[client.ObjectKey]*setState{},
+		surveyor: replacement.NewSurveyor(disruption.Options{
+			Cached: options.Client, Live: options.Live, Clock: options.Clock, Projects: options.Projects,
+			Secrets: options.Secrets, Renderer: options.Renderer, Durations: durations, Watches: true,
+		}, options.Guard),
 	}
 }
 
 // AddTo has the manager run the controller.
 func (c *Controller) AddTo(mgr manager.Manager) error {
-	wantsSet := func(set client.Object) bool { return feature.Mentioned(set) || c.condition.Of(set) != nil }
+	wantsSet := func(set client.Object) bool { return replacement.Feature.Mentioned(set) || c.condition.Of(set) != nil }
 	wantsMachine := func(ctx context.Context, machine client.Object) bool {
-		takenOut := machine.GetAnnotations()[machines.TakenOutAnnotation] != ""
-		return takenOut || feature.MentionedBySetOf(ctx, c.options.Client, machine)
+		return inRollout(machine) || replacement.Feature.MentionedBySetOf(ctx, c.options.Client, machine)
 	}
 	return machinesets.Watch(mgr, c.durations.RolloutDebounce, wantsSet, wantsMachine).Named("rollout").Complete(c)
+}
+
+// inRollout reports whether the Machine bears a trace of a rollout.
+func inRollout(machine metav1.Object) bool {
+	annotations := machine.GetAnnotations()
+	return annotations[machines.CandidateAnnotation] != "" || annotations[machines.TakenOutAnnotation] != "" ||
+		annotations[machines.DeleteMark] == machines.MarkedAsReplaced
 }
 
 // Sets returns where each rollout stands.
@@ -98,32 +115,32 @@ func (c *Controller) Sets() []metrics.Rollout { return c.board.All() }
 func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
 	if c.states[key] == nil {
-		c.states[key] = &setState{patientSince: map[types.UID]time.Time{}, warned: map[types.UID]bool{}}
+		c.states[key] = &setState{trials: map[types.UID]*trial{}}
 	}
-	p := &scope{Controller: c, key: key, state: c.states[key], began: time.Now(), now: c.options.Clock.Now()}
+	// The cache only tells whether there may be something to do. Every step is decided again on a fresh read.
+	p, next, err := c.decide(ctx, key, false)
+	if err == nil && next.step != nil {
+		p, next, err = c.decide(ctx, key, true)
+	}
+	if err != nil {
+		return reconcile.Result{}, err
+	}
 	// Nodes and servers are not watched, and neither is the clock.
 	soon := reconcile.Result{RequeueAfter: c.durations.RolloutPoll}
-	if p.cacheLags(ctx) {
-		return soon, nil
-	}
-	if err := p.load(ctx); err != nil {
-		return reconcile.Result{}, err
-	}
-
-	result, err := p.run(ctx)
-	if err != nil && !status.Overtaken(err) {
+	if next.step != nil {
+		err := p.take(ctx, next)
+		if err == nil || status.Overtaken(err) {
+			return soon, nil
+		}
 		log.FromContext(ctx).Error(err, "A step of a rolling replacement failed")
-		result, err = report(metrics.RolloutBlocked, "A step failed, and is tried again: %v", err), nil
+		next = failedStep(next, err)
 	}
-	if err == nil && result != stepped {
-		err = p.publish(ctx, result)
-	}
-	switch {
+	switch err := p.publish(ctx, next); {
 	case err != nil && !status.Overtaken(err):
 		return reconcile.Result{}, err
-	case err != nil || result == stepped || len(p.retired) > 0:
+	case err != nil || len(p.underWaySince()) > 0 || next.cause != "":
 		return soon, nil
-	case result == optedOut:
+	case next == optedOut:
 		delete(c.states, key)
 		return reconcile.Result{}, nil
 	default:
@@ -131,46 +148,23 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 }
 
-// cacheLags stays true in a dry run, which so shows the next step once.
-func (p *scope) cacheLags(ctx context.Context) bool {
-	if before := p.state.overwritten; before != nil {
-		cached := before.DeepCopyObject().(client.Object)
-		if p.options.Client.Get(ctx, client.ObjectKeyFromObject(before), cached) == nil && cached.GetResourceVersion() == before.GetResourceVersion() {
-			return true
-		}
+func (c *Controller) decide(ctx context.Context, key client.ObjectKey, fresh bool) (*scope, *decision, error) {
+	p := &scope{Controller: c, key: key, state: c.states[key], began: time.Now()}
+	var err error
+	if p.View, err = c.surveyor.View(ctx, key, fresh); err != nil {
+		return nil, nil, err
 	}
-	p.state.overwritten = nil
-	return false
+	next := p.next(ctx)
+	// What an interrupted or abandoned replacement has left is undone before anything else.
+	return p, cmp.Or(p.tidyMachine(), p.releaseNode(), next), nil
 }
 
-// publish shows the outcome as metrics, as the set's condition and, if the state is new, as an event.
-func (p *scope) publish(ctx context.Context, result outcome) error {
-	rollout := metrics.Rollout{Namespace: p.key.Namespace, Set: p.key.Name, State: result.state}
-	for _, old := range p.retired {
-		rollout.TakenOut = append(rollout.TakenOut, old.record.Since)
+func failedStep(step *decision, err error) *decision {
+	if apierrors.IsForbidden(err) && step.message == createStep {
+		refused := report(metrics.RolloutBlocked, "Nothing is replaced, as the provider may not create Machines. "+
+			"Apply this release's RBAC, or look for an admission policy that refuses them")
+		refused.cause = disruption.NoRights
+		return refused
 	}
-	var condition *machinev1.Condition
-	if result == optedOut {
-		p.board.Remove(p.key)
-	} else {
-		p.board.Post(p.key, rollout)
-		p.options.Metrics.RolloutEnabled(p.key)
-		condition = conditions.TrueConditionWithReason(conditionType, string(result.state), "%s", result.message)
-		if result.needsAttention() {
-			condition.Status, condition.Severity = corev1.ConditionFalse, machinev1.ConditionSeverityWarning
-		}
-	}
-	if p.set == nil {
-		return nil
-	}
-	before := p.condition.Of(p.set)
-	stored, err := p.condition.Store(ctx, p.set, condition)
-	switch {
-	case !stored || condition == nil:
-	case result.needsAttention():
-		p.events.Emit(ctx, p.set, events.Warning("Rollout"+condition.Reason, "%s", result.message))
-	case (before == nil || before.Reason != condition.Reason) && result.state != metrics.RolloutReplacing && result.state != metrics.RolloutWaiting:
-		p.events.Emit(ctx, p.set, events.Normal("Rollout"+condition.Reason, "%s", result.message))
-	}
-	return err
+	return report(metrics.RolloutBlocked, "A step failed, and is tried again: %s: %v", step.message, err)
 }

@@ -2,69 +2,100 @@ package rollout
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
+	"fmt"
+	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/disruption"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/replacement"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
 
-// halt is the value of haltAnnotation. It is stored data: fields may be added, never changed.
-type halt struct {
-	// Template is the digest of the providerSpec that failed.
-	Template string `json:"template"`
-	Cause    string `json:"cause"`
+// trial is the wait for one new Machine.
+type trial struct {
+	// candidate is its name, if it is one.
+	candidate string
+	// since is when it was last usable or had an excuse, and unfitSince when the gate first turned it down.
+	since, unfitSince time.Time
 }
 
-func digestOf(set *machinev1.MachineSet) string {
-	var spec []byte
-	if value := set.Spec.Template.Spec.ProviderSpec.Value; value != nil {
-		spec = value.Raw
+// overdue reports whether a new Machine has had all its time. The clock stands still while it is usable, and while
+// something other than a pause stops the rollout. One that is settling is given the time to finish that.
+func (p *scope) overdue(key types.UID, unusable string, stop *decision) bool {
+	if p.state.trials[key] == nil {
+		p.state.trials[key] = &trial{since: p.Now}
 	}
-	digest := sha256.Sum256(spec)
-	return hex.EncodeToString(digest[:8])
-}
-
-// haltOf takes a value that it cannot read for a halt as well.
-func haltOf(set *machinev1.MachineSet) (halt, bool) {
-	text, halted := set.Annotations[haltAnnotation]
-	var record halt
-	if halted && (json.Unmarshal([]byte(text), &record) != nil || record.Template == "") {
-		record = halt{Template: digestOf(set), Cause: "The MachineSet is marked as halted"}
+	t := p.state.trials[key]
+	if unusable == "" || stop != nil && stop.state != metrics.RolloutPaused {
+		t.since = p.Now
 	}
-	return record, halted
+	return unusable != disruption.Settling && p.Now.Sub(t.since) > p.Settings.ReadyTimeout
 }
 
-// haltIsOver waits for every Machine to be back, so that no failed replacement is judged twice.
-func (p *scope) haltIsOver() bool {
-	record, halted := haltOf(p.set)
-	if !halted || len(p.waiting()) > 0 {
+// failure says why a new Machine has failed, or nothing.
+func (p *scope) failure(m *member, stop *decision) string {
+	switch name, overdue := m.Machine.Name, p.overdue(m.Machine.UID, m.Unusable, stop); {
+	case stop != nil && stop.state != metrics.RolloutPaused:
+		return ""
+	case machines.Phase(m.Machine) == machinev1.PhaseFailed:
+		return fmt.Sprintf("New Machine %s %s", name, m.Unusable)
+	case overdue:
+		return fmt.Sprintf("After %s, new Machine %s %s", p.Settings.ReadyTimeout, name, m.Unusable)
+	case m.Usable() && m.Differs:
+		// Going on would replace Machines for ever.
+		return fmt.Sprintf("New Machine %s is outdated itself: %s", name, m.Reasons[0])
+	default:
+		return ""
+	}
+}
+
+// halt stops the rollout until its inputs change or a person says so. The candidate, if any, is kept for a look.
+func (p *scope) halt(cause, candidate string) *decision {
+	return step("halting", func(ctx context.Context) error {
+		record := replacement.Halt{
+			Cause: cause, Candidate: candidate, UserData: p.userDataDigest(ctx),
+			Template: replacement.SpecDigest(p.Set), WholeTemplate: replacement.TemplateDigest(p.Set),
+		}
+		err := edit(ctx, p, p.Set, func(set *machinev1.MachineSet) {
+			annotate(&set.ObjectMeta, replacement.HaltAnnotation, record)
+			delete(set.Annotations, replacement.AwaitedAnnotation)
+		})
+		if err == nil {
+			clear(p.state.trials)
+			p.count(metrics.StepHalted)
+		}
+		return err
+	})
+}
+
+func (p *scope) userDataDigest(ctx context.Context) string {
+	if digest := p.UserData(ctx); digest != nil {
+		return digest.For(p.Set.UID)
+	}
+	return ""
+}
+
+func (p *scope) haltIsOver(ctx context.Context) bool {
+	halt := replacement.HaltOf(p.Set)
+	if halt == nil {
 		return false
 	}
-	nothingDue := first(p.members, func(m *member) bool { return m.due() || !m.Current }) == nil
-	return record.Template != digestOf(p.set) || p.settings.mode == modeOff || nothingDue
+	changed := func(then, now string) bool { return then != "" && now != "" && then != now }
+	nothingDue := p.Known() && len(p.Due())+len(p.TakenOut) == 0 && p.Members.First(failing) == nil
+	return p.Settings.Mode == replacement.Off || nothingDue ||
+		changed(halt.Template, replacement.SpecDigest(p.Set)) ||
+		changed(halt.WholeTemplate, replacement.TemplateDigest(p.Set)) ||
+		changed(halt.UserData, p.userDataDigest(ctx))
 }
 
-func (p *scope) halt(ctx context.Context, cause string) error {
-	encoded, err := json.Marshal(halt{Template: digestOf(p.set), Cause: cause})
-	if err != nil {
-		return err
-	}
-	// The lock also proves that the cache did not hide a scale-down or a new template.
-	changed := p.set.DeepCopy()
-	metav1.SetMetaDataAnnotation(&changed.ObjectMeta, haltAnnotation, string(encoded))
-	if err := p.patch(ctx, p.set, changed); err != nil {
-		return err
-	}
-	p.count(metrics.StepHalted)
-	return nil
-}
+// failing reports whether the Machine is unusable for a better reason than that it has not been watched for long.
+func failing(m *member) bool { return !m.Usable() && m.Unusable != disruption.Settling }
 
-func (p *scope) clearHalt(ctx context.Context) error {
-	changed := p.set.DeepCopy()
-	delete(changed.Annotations, haltAnnotation)
-	return p.patch(ctx, p.set, changed)
+func (p *scope) removeAnnotation(key string) *decision {
+	return step("removing annotation "+key, func(ctx context.Context) error {
+		return edit(ctx, p, p.Set, func(set *machinev1.MachineSet) { delete(set.Annotations, key) })
+	})
 }

@@ -19,7 +19,9 @@ const shownEvents = 8
 // Explanation is one Machine in full.
 type Explanation struct {
 	Machine
-	Timeline []Stretch `json:"timeline"`
+	// Disruption is the gate's answer, for a Machine whose set is rolled.
+	Disruption *Disruption `json:"disruption,omitempty"`
+	Timeline   []Stretch   `json:"timeline"`
 	// Events are the latest, oldest first.
 	Events []Event `json:"events"`
 	// Gaps says what could not be read.
@@ -57,7 +59,7 @@ func Explain(ctx context.Context, session *live.Session, name string) (*Explanat
 		return nil, fmt.Errorf("namespace %s has no Machine %q; `oc cloudscale status` lists them", session.Namespace, name)
 	}
 	f := o.observe(ctx, &o.fleet.Machines[i])
-	explanation := &Explanation{Machine: f.describe(), Timeline: []Stretch{}}
+	explanation := &Explanation{Machine: f.describe(), Disruption: o.askGate(ctx, f), Timeline: []Stretch{}}
 	for _, step := range machines.Steps(f.machine) {
 		stretch := Stretch{Step: step.Name, Start: step.Start, Seconds: step.Duration(f.now).Round(time.Millisecond).Seconds(), State: "open"}
 		if step.Done() {

@@ -59,7 +59,7 @@ func newObserver(ctx context.Context, session *live.Session) (*observer, error) 
 	if err != nil {
 		return nil, err
 	}
-	o := &observer{session: session, fleet: fleet, servers: map[projects.Source]listing{}}
+	o := &observer{session: session, fleet: fleet}
 	o.nodes, err = session.Nodes(ctx)
 	o.nodesKnown = o.readable(err)
 	o.requests, err = readCertificateRequests(ctx, session.Client)
@@ -96,16 +96,25 @@ func (o *observer) observe(ctx context.Context, machine *machinev1.Machine) fact
 	return f
 }
 
-func (o *observer) observeServer(ctx context.Context, f *facts) {
-	source, err := projects.SourceOf(f.machine)
-	if err != nil {
-		return // The Machine's own conditions report its spec.
+// list reads each token's servers once.
+func (o *observer) list(ctx context.Context, source projects.Source) listing {
+	if o.servers == nil {
+		o.servers = map[projects.Source]listing{}
 	}
 	list, listed := o.servers[source]
 	if !listed {
 		list.entry, list.servers, list.err = o.session.Servers(ctx, source, time.Now())
 		o.servers[source] = list
 	}
+	return list
+}
+
+func (o *observer) observeServer(ctx context.Context, f *facts) {
+	source, err := projects.SourceOf(f.machine)
+	if err != nil {
+		return // The Machine's own conditions report its spec.
+	}
+	list := o.list(ctx, source)
 	if !o.readable(list.err) {
 		return
 	}

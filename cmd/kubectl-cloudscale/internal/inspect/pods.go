@@ -15,6 +15,8 @@ import (
 type undrainedPod struct {
 	namespace, name string
 	terminating     bool
+	// unmanaged is set for a pod that nothing would create anew.
+	unmanaged bool
 	// budget is the PodDisruptionBudget that forbids its eviction, if one does.
 	budget string
 }
@@ -35,6 +37,7 @@ func readUndrained(ctx context.Context, reader client.Reader, node string) ([]un
 			continue
 		}
 		left := undrainedPod{namespace: pod.Namespace, name: pod.Name, terminating: pod.DeletionTimestamp != nil}
+		left.unmanaged = metav1.GetControllerOfNoCopy(&pod) == nil
 		for _, budget := range budgets.Items {
 			selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
 			if err == nil && budget.Namespace == pod.Namespace && budget.Status.DisruptionsAllowed < 1 && selector.Matches(labels.Set(pod.Labels)) &&

@@ -31,10 +31,12 @@ type Machine struct {
 	Phase        string    `json:"phase"`
 	CreatedAt    time.Time `json:"createdAt"`
 	ControlPlane bool      `json:"controlPlane,omitempty"`
-	Server       Server    `json:"server"`
-	Node         Node      `json:"node"`
-	Drift        []Drift   `json:"drift,omitempty"`
-	Pools        []Pool    `json:"pools,omitempty"`
+	// Candidate is set while the Machine waits outside its set, to replace another.
+	Candidate bool    `json:"candidate,omitempty"`
+	Server    Server  `json:"server"`
+	Node      Node    `json:"node"`
+	Drift     []Drift `json:"drift,omitempty"`
+	Pools     []Pool  `json:"pools,omitempty"`
 	// Diagnosis is nil if the Machine waits for nothing.
 	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
 }
@@ -174,6 +176,7 @@ func (f facts) describe() Machine {
 		Name: machine.Name, MachineSet: machines.SetName(machine), Phase: machines.Phase(machine), CreatedAt: machine.CreationTimestamp.Time,
 		ControlPlane: machines.ControlPlaneSign(machine) != "", Server: f.describeServer(), Node: f.describeNode(), Diagnosis: f.diagnose(),
 	}
+	described.Candidate = machines.IsCandidate(machine)
 	for _, d := range specdiff.Compare(f.set, machine, f.cloud) {
 		described.Drift = append(described.Drift, Drift{Field: string(d.Field), Template: d.Template, Machine: d.Machine, Server: d.Server, Summary: d.String()})
 	}

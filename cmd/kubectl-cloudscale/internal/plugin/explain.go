@@ -52,7 +52,7 @@ func printExplanation(out io.Writer, e *inspect.Explanation) {
 	}
 	rows := [][]string{
 		{"Machine", list(e.Name, cmp.Or(e.Phase, "no phase"), age(e.CreatedAt)+" old")},
-		{"MachineSet", e.MachineSet},
+		{"MachineSet", setOf(e.Machine)},
 		{"Server", list(e.Server.Name, e.Server.State, e.Server.Flavor, e.Server.Zone, e.Server.UUID, strings.Join(e.Server.Addresses, " "))},
 		{"Node", list(e.Node.Name, nodeState(e.Node))},
 	}
@@ -64,6 +64,9 @@ func printExplanation(out io.Writer, e *inspect.Explanation) {
 	}
 	for _, pool := range e.Pools {
 		rows = append(rows, []string{"Pool", fmt.Sprintf("%s port %d, %s", pool.UUID, pool.Port, map[bool]string{true: "joined", false: "not joined"}[pool.Joined])})
+	}
+	if e.Disruption != nil {
+		rows = append(rows, disruptionRows(*e.Disruption)...)
 	}
 	console.Table(out, "", rows)
 

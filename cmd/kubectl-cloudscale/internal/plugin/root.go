@@ -69,7 +69,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Long: `Validate, explain, adopt and report on Machines at cloudscale.ch.
 
 Commands that ask the cloud read the API token from the Secret that the Machines name.
-Only adopt, selftest and orphans --delete change anything, and each asks first.
+Only adopt, selftest, orphans --delete and rollout restart change servers, and each asks first.
 
 Exit codes: 0 done, 1 something is wrong or was refused, 2 the command could not do its job.`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "oc cloudscale"},
@@ -89,7 +89,7 @@ Exit codes: 0 done, 1 something is wrong or was refused, 2 the command could not
 	a.completeKubeFlags(root)
 	root.AddCommand(
 		a.validateCommand(), a.schemaCommand(), a.doctorCommand(), a.statusCommand(), a.explainCommand(),
-		a.adoptCommand(), a.orphansCommand(), a.reportCommand(), a.selftestCommand(),
+		a.adoptCommand(), a.orphansCommand(), a.reportCommand(), a.selftestCommand(), a.rolloutCommand(),
 	)
 	return root
 }

@@ -110,9 +110,19 @@ func printMachines(out io.Writer, fleet []inspect.Machine) {
 		if m.Diagnosis != nil {
 			waitsFor = stepOf(m.Diagnosis)
 		}
-		rows = append(rows, []string{m.Name, m.MachineSet, m.Phase, age(m.CreatedAt), m.Server.State, m.Server.Flavor, nodeState(m.Node), strings.Join(fields, ","), pools, waitsFor})
+		rows = append(rows, []string{
+			m.Name, setOf(m), m.Phase, age(m.CreatedAt), m.Server.State, m.Server.Flavor, nodeState(m.Node),
+			strings.Join(fields, ","), pools, waitsFor,
+		})
 	}
 	console.Table(out, "", rows)
+}
+
+func setOf(m inspect.Machine) string {
+	if m.Candidate {
+		return m.MachineSet + " (candidate)"
+	}
+	return m.MachineSet
 }
 
 func statusNotes(status *inspect.Status) []string {

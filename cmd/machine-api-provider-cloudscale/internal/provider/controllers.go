@@ -38,6 +38,7 @@ func (p *Parts) addControllers(mgr manager.Manager) error {
 	rollouts := rollout.NewController(rollout.Options{
 		Client: p.machineWriter(), Live: p.Live, Events: p.Events, Clock: p.Clock, Projects: p.Projects, Guard: p.Guard,
 		Switches: p.Switches, Metrics: p.Metrics, Interval: p.durations.SetResync, DryRun: p.Options.DryRun,
+		Secrets: p.Secrets, Renderer: p.Renderer, RetryInterval: p.Options.RetryInterval,
 	})
 	capacities := capacity.NewController(capacity.Options{
 		Client: p.Client, Projects: p.Projects, RetryInterval: p.durations.LongestRetry,

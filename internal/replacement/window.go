@@ -1,4 +1,4 @@
-package rollout
+package replacement
 
 import (
 	"time"
@@ -12,13 +12,13 @@ import (
 // schedules reads the five fields of a crontab, and treats the two kinds of day as cron does.
 var schedules = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.DowOrDom)
 
-// window is the recurring time in which Nodes may be drained. A nil window is always open.
-type window struct {
+// Window is the recurring time in which Nodes may be drained. A nil window is always open.
+type Window struct {
 	starts   cron.Schedule
 	duration time.Duration
 }
 
-func windowOf(annotations *machinesets.Annotations, now time.Time) *window {
+func windowOf(annotations *machinesets.Annotations, now time.Time) *Window {
 	text, scheduled := annotations.Text(windowAnnotation)
 	duration := annotations.Duration(windowDurationAnnotation, 0)
 	if !scheduled {
@@ -36,14 +36,14 @@ func windowOf(annotations *machinesets.Annotations, now time.Time) *window {
 	case duration == 0:
 		annotations.Reject(windowAnnotation, "needs a valid %s", windowDurationAnnotation)
 	default:
-		return &window{starts: starts, duration: duration}
+		return &Window{starts: starts, duration: duration}
 	}
 	return nil
 }
 
-// openFor reports whether the window is open, and stays so for the time needed. A window that is too
+// OpenFor reports whether the window is open, and stays so for the time needed. A window that is too
 // short for that offers its first half.
-func (w *window) openFor(now time.Time, needed time.Duration) bool {
+func (w *Window) OpenFor(now time.Time, needed time.Duration) bool {
 	if w == nil {
 		return true
 	}
@@ -52,6 +52,7 @@ func (w *window) openFor(now time.Time, needed time.Duration) bool {
 	return !start.IsZero() && !start.After(now)
 }
 
-func (w *window) nextOpening(now time.Time) string {
+// NextOpening is for people.
+func (w *Window) NextOpening(now time.Time) string {
 	return w.starts.Next(now.UTC()).UTC().Format("Mon 2006-01-02 15:04 MST")
 }
