@@ -202,11 +202,11 @@ func TestACloudWithAFewWorkersKeepsThemAllBusy(t *testing.T) {
 }
 
 func TestCreatesIntoOneGroupStartApartAndGroupsDoNotWaitForEachOther(t *testing.T) {
-	for workTime, finished := range map[time.Duration]time.Duration{2 * time.Second: 26, 8 * time.Second: 104} {
+	for workTime, finished := range map[time.Duration]float64{2 * time.Second: 26, 8 * time.Second: 104} {
 		b := newBurst(100, workTime)
 		b.add(100, func(i int) string { return fmt.Sprint(i / 4) })
 		b.run(t)
-		assert.LessOrEqual(t, b.finished, finished*time.Second)
+		assert.LessOrEqual(t, b.finished.Seconds(), finished)
 		for group := range 25 {
 			var starts []time.Time
 			for i := range 4 {

@@ -112,7 +112,8 @@ type span struct{ start, end int }
 func (s scrubber) echoes(message string, origins []origin) (echoes []span) {
 	for _, run := range encodedRun.FindAllStringIndex(message, -1) {
 		// A long path has no digit.
-		if strings.ContainsAny(message[run[0]:run[1]], "0123456789") && slices.Contains(origins[run[0]:run[1]], unknown) {
+		if strings.ContainsAny(message[run[0]:run[1]], "0123456789") &&
+			slices.Contains(origins[run[0]:run[1]], unknown) {
 			echoes = append(echoes, span{run[0], run[1]})
 		}
 	}

@@ -28,7 +28,8 @@ const (
 	apiWord     = "maintenance"
 	apiPhrase   = "private storage quota without limit"
 	machineName = "worker-x7k2p"
-	unitScript  = `# Wait until the network interfaces have an address. The default gateway is not available before that.
+	unitScript  = `# Wait until the network interfaces have an address.
+# The default gateway is not available before that.
 # The hostname must be a valid name in the subnet of the server, and the volume is required for the image.`
 )
 
@@ -148,6 +149,14 @@ func TestNoCutOfTheUserDataShowsASecret(t *testing.T) {
 
 func TestNothingUnknownShowsAfterAnEcho(t *testing.T) {
 	w := newWorld(t)
-	assert.Equal(t, "Cannot parse [withheld] in the user data",
-		w.refusal(t, `{"a":"`+plantedCA+`","pin":"4711"}`, "detail", "Cannot parse "+plantedCA+" ... 4711 in the user data"))
+	assert.Equal(
+		t,
+		"Cannot parse [withheld] in the user data",
+		w.refusal(
+			t,
+			`{"a":"`+plantedCA+`","pin":"4711"}`,
+			"detail",
+			"Cannot parse "+plantedCA+" ... 4711 in the user data",
+		),
+	)
 }

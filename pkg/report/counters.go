@@ -119,26 +119,34 @@ func (c *counterReading) readRawSamples(ctx context.Context) error {
 		}
 	}
 	for _, cluster := range slices.Sorted(maps.Keys(c.clusters)) {
-		points, within := wanted[cluster], equals(string(c.label), string(cluster))
-		if len(points) > maxSampleQueries {
-			points, c.clusters[cluster].lowerBounds = points[:maxSampleQueries], true
+		if err := c.readSamplesOf(ctx, cluster, wanted[cluster]); err != nil {
+			return err
 		}
-		if first := c.firstPoint(cluster); first > 0 {
-			if !slices.Contains(points, first) {
-				points = append(points, first)
-			}
-			if err := c.noteFirstScrapes(ctx, first, selector(s.target, within)); err != nil {
-				return err
-			}
+	}
+	return nil
+}
+
+func (c *counterReading) readSamplesOf(ctx context.Context, cluster model.LabelValue, points []int) error {
+	s := c.signal
+	within := equals(string(c.label), string(cluster))
+	if len(points) > maxSampleQueries {
+		points, c.clusters[cluster].lowerBounds = points[:maxSampleQueries], true
+	}
+	if first := c.firstPoint(cluster); first > 0 {
+		if !slices.Contains(points, first) {
+			points = append(points, first)
 		}
-		for _, point := range points {
-			matrix, err := c.samplesBefore(ctx, point, selector(s.metric, s.matcher, within))
-			if err != nil {
-				return err
-			}
-			for _, stream := range matrix {
-				c.trackOf(stream).samples[point] = stream.Values
-			}
+		if err := c.noteFirstScrapes(ctx, first, selector(s.target, within)); err != nil {
+			return err
+		}
+	}
+	for _, point := range points {
+		matrix, err := c.samplesBefore(ctx, point, selector(s.metric, s.matcher, within))
+		if err != nil {
+			return err
+		}
+		for _, stream := range matrix {
+			c.trackOf(stream).samples[point] = stream.Values
 		}
 	}
 	return nil

@@ -110,8 +110,14 @@ func rebootShows(t *testing.T, c *Cluster) {
 	require.NotEmpty(t, before)
 	pod := f.addPod("rebooted", "rebooted")
 	f.waitPodReady(pod, true)
-	changes, err := c.Client.Watch(t.Context(), &corev1.PodList{}, client.MatchingFields{"metadata.name": pod.Name},
-		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: pod.ResourceVersion, TimeoutSeconds: new(int64(180))}})
+	changes, err := c.Client.Watch(
+		t.Context(),
+		&corev1.PodList{},
+		client.MatchingFields{"metadata.name": pod.Name},
+		&client.ListOptions{
+			Raw: &metav1.ListOptions{ResourceVersion: pod.ResourceVersion, TimeoutSeconds: new(int64(180))},
+		},
+	)
 	require.NoError(t, err)
 	defer changes.Stop()
 

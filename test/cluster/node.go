@@ -41,7 +41,10 @@ func SetTaint(ctx context.Context, c client.Client, name, key string, present bo
 		if err := c.Get(ctx, client.ObjectKey{Name: name}, node); err != nil {
 			return err
 		}
-		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == key })
+		node.Spec.Taints = slices.DeleteFunc(
+			node.Spec.Taints,
+			func(taint corev1.Taint) bool { return taint.Key == key },
+		)
 		if present {
 			node.Spec.Taints = append(node.Spec.Taints, noSchedule(key))
 		}
@@ -89,7 +92,8 @@ func describeBoot(status *corev1.NodeStatus, server *cloudsim.Server) {
 	status.Capacity = capacityOf(server)
 	status.Allocatable = status.Capacity.DeepCopy()
 	// OpenShift's default reservation for the system.
-	for name, reserved := range map[corev1.ResourceName]string{corev1.ResourceCPU: "500m", corev1.ResourceMemory: "1Gi"} {
+	reserves := map[corev1.ResourceName]string{corev1.ResourceCPU: "500m", corev1.ResourceMemory: "1Gi"}
+	for name, reserved := range reserves {
 		left := status.Allocatable[name]
 		left.Sub(resource.MustParse(reserved))
 		status.Allocatable[name] = left

@@ -75,7 +75,12 @@ func (k *kubelet) stopPod(ctx context.Context, pod *corev1.Pod, run *podRun) err
 	if time.Since(run.stoppedAt) < min(k.opts.PodStopTime, grace) {
 		return nil
 	}
-	err := k.cluster.Client.Delete(ctx, pod.DeepCopy(), client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})
+	err := k.cluster.Client.Delete(
+		ctx,
+		pod.DeepCopy(),
+		client.GracePeriodSeconds(0),
+		client.Preconditions{UID: &pod.UID},
+	)
 	if err == nil {
 		run.handled = pod.ResourceVersion
 	}

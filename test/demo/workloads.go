@@ -37,7 +37,12 @@ func (d *demo) deployWeb(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	web := workload.Deployment(inShop("web"), webPods, workload.OnRole("app"), workload.Needs(corev1.ResourceCPU, "500m"))
+	web := workload.Deployment(
+		inShop("web"),
+		webPods,
+		workload.OnRole("app"),
+		workload.Needs(corev1.ResourceCPU, "500m"),
+	)
 	if err := d.cluster.Client.Create(ctx, web); err != nil {
 		return err
 	}

@@ -22,7 +22,11 @@ func TestPluginListsStraysAndDeletesOnlyWhatIsStillSafe(t *testing.T) {
 	s := scenario.New(t, scenario.WithProviderStopped(), scenario.WithoutKubelets())
 	p := pluginOf(t, s)
 	require.Contains(t, p.run(2, "orphans").stderr, "give --cluster-id and --token-secret")
-	require.Equal(t, "Cluster ID: "+scenario.ClusterID+"\nNo stray servers.\n", p.run(0, "orphans", "--cluster-id", scenario.ClusterID, "--token-secret", scenario.TokenSecret).stdout)
+	require.Equal(
+		t,
+		"Cluster ID: "+scenario.ClusterID+"\nNo stray servers.\n",
+		p.run(0, "orphans", "--cluster-id", scenario.ClusterID, "--token-secret", scenario.TokenSecret).stdout,
+	)
 
 	s.SeedServer(s.NewMachine("app"), cloudsim.ServerSeed{})
 	s.Project.AddServer(cloudsim.ServerSeed{Name: "untagged"})

@@ -191,11 +191,28 @@ func TestPluginReportOnAwkwardDataAndEndpoints(t *testing.T) {
 	}))
 	defer guarded.Close()
 	withPassword := strings.Replace(guarded.URL, "://", "://user:"+s.BannerMarker+"@", 1)
-	partial := pluginJSON[reportJSON[answersJSON]](p, 2, over("--prometheus", prometheus, "--prometheus", "second="+withPassword)...)
+	partial := pluginJSON[reportJSON[answersJSON]](
+		p,
+		2,
+		over("--prometheus", prometheus, "--prometheus", "second="+withPassword)...)
 	require.Len(t, partial.Clusters, len(want)+1)
 	require.Regexp(t, `^second: .*access was refused \(401\)`, partial.Unread[0])
-	require.NotContains(t, p.run(2, over("--prometheus", prometheus, "--prometheus", "second="+guarded.URL, "--anonymous")...).stdout, "127.0.0.1")
-	both := pluginJSON[reportJSON[answersJSON]](p, 0, over("--prometheus", prometheus, "--prometheus", "second="+guarded.URL, "--prometheus-token-file", "second="+p.file("token", s.Token+"\r\n"))...)
+	require.NotContains(
+		t,
+		p.run(2, over("--prometheus", prometheus, "--prometheus", "second="+guarded.URL, "--anonymous")...).stdout,
+		"127.0.0.1",
+	)
+	both := pluginJSON[reportJSON[answersJSON]](
+		p,
+		0,
+		over(
+			"--prometheus",
+			prometheus,
+			"--prometheus",
+			"second="+guarded.URL,
+			"--prometheus-token-file",
+			"second="+p.file("token", s.Token+"\r\n"),
+		)...)
 	require.NotNil(t, both.Fleet.ServersMade)
 	require.Equal(t, partial.Fleet.ServersMade, both.Fleet.ServersMade, "a cluster in two endpoints counts once")
 

@@ -34,7 +34,8 @@ func TestPluginPlansSteersAndFollowsARolloutUnderSelfHeal(t *testing.T) {
 	plan := p.run(1, "rollout", "plan", "app").stdout
 	t.Log(plan)
 	for _, text := range []string{
-		"2 Machines would be replaced", "flavor (template plus-32-8", "/batch on Node " + old[0] + " is marked do-not-disrupt",
+		"2 Machines would be replaced", "flavor (template plus-32-8",
+		"/batch on Node " + old[0] + " is marked do-not-disrupt",
 		"PodDisruptionBudget batch allows no eviction", "has no controller",
 	} {
 		assert.Contains(t, plan, text)

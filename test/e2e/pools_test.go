@@ -185,7 +185,12 @@ func TestPoolsAreLeftWithoutADrain(t *testing.T) {
 	}
 	s.Cloud.Hook(func(r cloudsim.Request, phase cloudsim.Phase) {
 		if server, ok := s.Project.Server(r.UUID); ok && r.Route == deleteServer && phase == cloudsim.Before {
-			assert.Empty(t, s.MembersOf(pool, server.Tags[scenario.NameTag]), "members at the deletion of %s", server.Name)
+			assert.Empty(
+				t,
+				s.MembersOf(pool, server.Tags[scenario.NameTag]),
+				"members at the deletion of %s",
+				server.Name,
+			)
 		}
 	})
 

@@ -137,7 +137,8 @@ func TestRolloutGivesAnInfraSetANewFlavorWithoutThinningItsPool(t *testing.T) {
 	assert.Contains(t, s.WaitEvent("infra", "CandidateCreated").Message, "flavor (template plus-32-8")
 	for _, name := range old {
 		history := s.History(name)
-		last := history[slices.IndexFunc(history, func(m *machinev1.Machine) bool { return m.DeletionTimestamp != nil })]
+		deleting := func(m *machinev1.Machine) bool { return m.DeletionTimestamp != nil }
+		last := history[slices.IndexFunc(history, deleting)]
 		assert.Len(t, last.OwnerReferences, 1, "it never left its set")
 		assert.Contains(t, s.WaitEvent(name, "Replaced").Message, addressesOf(last, "InternalIP")[0])
 	}

@@ -26,7 +26,8 @@ func straysWaitEvent(s *scenario.Scenario, reason, text string) {
 	s.T.Helper()
 	s.WaitUntil("the event "+reason+" about "+text, func() bool {
 		return slices.ContainsFunc(s.Events(""), func(e corev1.Event) bool {
-			return e.InvolvedObject.Name == poolsStateConfigMap && e.Reason == reason && strings.Contains(e.Message, text)
+			return e.InvolvedObject.Name == poolsStateConfigMap && e.Reason == reason &&
+				strings.Contains(e.Message, text)
 		})
 	})
 }

@@ -133,12 +133,18 @@ func reachReplacing(w *world) {
 	w.WaitEvent("halted", "RolloutHalted")
 	// A Machine that is kept for a look would go with the time that passes after a snapshot.
 	for _, name := range slices.DeleteFunc(w.named("halted"), func(name string) bool { return name == old["halted"] }) {
-		require.NoError(w.T, client.IgnoreNotFound(w.Client.Delete(w.Ctx, &machinev1.Machine{ObjectMeta: w.Meta(name)})))
+		require.NoError(
+			w.T,
+			client.IgnoreNotFound(w.Client.Delete(w.Ctx, &machinev1.Machine{ObjectMeta: w.Meta(name)})),
+		)
 	}
 	w.WaitUntil("one Machine to remain", func() bool { return len(w.named("halted")) == 1 })
 	w.WaitCondition(w.WaitRunning("halted", 1)[0], "Drifted", corev1.ConditionTrue, "Outdated")
 	w.WaitUntil("the new Machine to be waited for", func() bool {
-		return strings.Contains(waitSetCondition(w.Scenario, "rolling", "RollingReplacement", "Replacing").Message, "no Node")
+		return strings.Contains(
+			waitSetCondition(w.Scenario, "rolling", "RollingReplacement", "Replacing").Message,
+			"no Node",
+		)
 	})
 	w.WaitCondition(w.newIn("rolling"), "ServerRunning", corev1.ConditionTrue, "")
 }

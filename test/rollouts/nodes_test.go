@@ -78,7 +78,8 @@ func (w *world) runNodes() {
 	fleet := w.fleet()
 	for _, machine := range fleet {
 		switch deleting := machines.Deleting(machine); {
-		case !deleting && machines.Provisioned(machine) && machine.Status.NodeRef == nil && imageOf(machine) != neverJoins:
+		case !deleting && machines.Provisioned(machine) && machine.Status.NodeRef == nil &&
+			imageOf(machine) != neverJoins:
 			w.join(machine)
 		case deleting && len(machine.Spec.LifecycleHooks.PreDrain) == 0 &&
 			!conditions.IsTrue(machine, machinev1.MachineDrained):
@@ -91,7 +92,8 @@ func (w *world) runNodes() {
 			w.schedule(pod, pods)
 		}
 	}
-	for _, machine := range where(fleet, func(m *machinev1.Machine) bool { return m.Spec.Labels[roleLabel] == "infra" }) {
+	isRouter := func(m *machinev1.Machine) bool { return m.Spec.Labels[roleLabel] == "infra" }
+	for _, machine := range where(fleet, isRouter) {
 		node := w.node(machine.Name)
 		serving := node != nil && cluster.NodeReady(node) && len(appPodsOn(pods, machine.Name)) > 0 &&
 			imageOf(machine) == goodImage

@@ -173,7 +173,7 @@ func (w *world) crashingClient() client.Client {
 			}
 			return write(func() error { return c.Create(ctx, o) })
 		},
-		Patch: func(ctx context.Context, c client.WithWatch, o client.Object, p client.Patch, _ ...client.PatchOption) error {
+		Patch: func(ctx context.Context, c server, o client.Object, p client.Patch, _ ...client.PatchOption) error {
 			return write(func() error { return c.Patch(ctx, o, p) })
 		},
 		Delete: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.DeleteOption) error {

@@ -125,7 +125,11 @@ func removesEmptyNode(w *world) {
 	assert.Empty(w, w.scan(), "the visitor has restarted the timer")
 	assert.Empty(w, w.scanAfter(unneededTime-time.Second))
 
-	assert.Equal(w, []Move{{Set: "app", From: 2, To: 1, Machine: idle.Name, Reason: EmptyNode}}, w.scanAfter(time.Second))
+	assert.Equal(
+		w,
+		[]Move{{Set: "app", From: 2, To: 1, Machine: idle.Name, Reason: EmptyNode}},
+		w.scanAfter(time.Second),
+	)
 	assert.Equal(w, 1, w.replicas(set))
 	assert.Contains(w, reread(w, idle).Annotations, deleteMachine)
 	assert.NotContains(w, reread(w, busy).Annotations, deleteMachine)

@@ -41,7 +41,10 @@ func TestWatcherSeesTheShortestDip(t *testing.T) {
 		pod.Namespace, pod.Name, pod.Spec.NodeName = metav1.NamespaceDefault, name, name
 		require.NoError(t, c.Client.Create(ctx, pod))
 		setReady(pod, corev1.ConditionTrue)
-		return pod, project.AddMember(pool, cloudsim.MemberSeed{Address: server.PrivateAddresses()[0], ProtocolPort: 443})
+		return pod, project.AddMember(
+			pool,
+			cloudsim.MemberSeed{Address: server.PrivateAddresses()[0], ProtocolPort: 443},
+		)
 	}
 	during := func(disturb func()) Worst {
 		watcher, err := tracker.Watch(ctx, "router", pool)
@@ -62,7 +65,12 @@ func TestWatcherSeesTheShortestDip(t *testing.T) {
 		project.RemoveMember(member.UUID)
 		project.AddMember(pool, cloudsim.MemberSeed{Address: member.Address, ProtocolPort: 443})
 	}), "a member is missing between two calls")
-	assert.Equal(t, Worst{ReadyPods: 2, MembersUp: 2}, during(func() { addRouter("third") }), "earlier dips do not count")
+	assert.Equal(
+		t,
+		Worst{ReadyPods: 2, MembersUp: 2},
+		during(func() { addRouter("third") }),
+		"earlier dips do not count",
+	)
 	assert.Equal(t, Worst{ReadyPods: 2, MembersUp: 2}, during(func() {
 		require.NoError(t, c.Client.Delete(ctx, first))
 	}), "a Pod that is stopping serves nobody")

@@ -158,7 +158,11 @@ func (d *doctor) checkToken(ctx context.Context, source projects.Source) {
 }
 
 func (d *doctor) checkSets(ctx context.Context) {
-	checker := speccheck.SetChecker{Projects: d.session.Projects, Secrets: d.session.Secrets, Renderer: userdata.NewRenderer()}
+	checker := speccheck.SetChecker{
+		Projects: d.session.Projects,
+		Secrets:  d.session.Secrets,
+		Renderer: userdata.NewRenderer(),
+	}
 	defer checker.Renderer.Close()
 	for i := range d.fleet.Sets {
 		set := &d.fleet.Sets[i]

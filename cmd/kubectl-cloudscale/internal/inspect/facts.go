@@ -139,7 +139,8 @@ func (o *observer) observeServer(ctx context.Context, f *facts) {
 	}
 	f.cloud.Groups, err = project.Groups.All(ctx)
 	o.readable(err)
-	if specdiff.ImageByUUID(machines.Spec(f.machine).Spec) || f.set != nil && specdiff.ImageByUUID(machines.Spec(machines.FromTemplate(f.set)).Spec) {
+	if specdiff.ImageByUUID(machines.Spec(f.machine).Spec) ||
+		f.set != nil && specdiff.ImageByUUID(machines.Spec(machines.FromTemplate(f.set)).Spec) {
 		f.cloud.CustomImages, err = project.CustomImages.All(ctx)
 		o.readable(err)
 	}

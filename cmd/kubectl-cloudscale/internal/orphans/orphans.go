@@ -87,10 +87,16 @@ func Find(ctx context.Context, session *live.Session, options Options) (*Result,
 			"is this cluster's; give --cluster-id")
 	}
 	for _, source := range sources {
-		if err := collect(&result.Servers, func() ([]Server, error) { return result.lookupServers(ctx, session, source) }); err != nil {
+		if err := collect(
+			&result.Servers,
+			func() ([]Server, error) { return result.lookupServers(ctx, session, source) },
+		); err != nil {
 			return nil, err
 		}
-		if err := collect(&result.Members, func() ([]Member, error) { return result.lookupMembers(ctx, session, source) }); err != nil {
+		if err := collect(
+			&result.Members,
+			func() ([]Member, error) { return result.lookupMembers(ctx, session, source) },
+		); err != nil {
 			return nil, err
 		}
 	}

@@ -103,7 +103,17 @@ func printOrphans(out io.Writer, result *orphans.Result) {
 	}
 	rows := [][]string{{"POOL MEMBER", "UUID", "POOL", "ADDRESS", "PORT", "NOTE"}}
 	for _, m := range result.Members {
-		rows = append(rows, []string{m.Name, m.UUID, m.Pool, m.Address, strconv.Itoa(m.Port), orphanNote("no Machine", m.Refusal, m.Deleted)})
+		rows = append(
+			rows,
+			[]string{
+				m.Name,
+				m.UUID,
+				m.Pool,
+				m.Address,
+				strconv.Itoa(m.Port),
+				orphanNote("no Machine", m.Refusal, m.Deleted),
+			},
+		)
 	}
 	fmt.Fprintln(out)
 	console.Table(out, "", rows)

@@ -27,7 +27,8 @@ func printSelfTestPlan(out io.Writer, plan selftest.Plan, cleanupOnly bool) {
 		printResources(out, "          ", plan.Leftovers)
 	}
 	if !cleanupOnly {
-		fmt.Fprintln(out, console.Lines(fmt.Sprintf(`Creates:  %d servers (%s, %s, %d GB disk) in %s, a server group and a private network
+		fmt.Fprintln(out, console.Lines(fmt.Sprintf(
+			`Creates:  %d servers (%s, %s, %d GB disk) in %s, a server group and a private network
           The servers have no public address, and nobody can log in to them.
           %d more creates are wrong on purpose, and should be refused.
 Tag:      %s=%s

@@ -18,7 +18,11 @@ func TestEveryAssumptionHoldsOnAParallelCloud(t *testing.T) {
 		servers := w.project.Servers()[1:]
 		assert.Len(t, servers, Servers)
 		for _, server := range servers {
-			assert.Equal(t, []any{"flex-4-1", "debian-13", 10}, []any{server.Flavor, server.Image, server.RootVolumeSizeGB})
+			assert.Equal(
+				t,
+				[]any{"flex-4-1", "debian-13", 10},
+				[]any{server.Flavor, server.Image, server.RootVolumeSizeGB},
+			)
 			assert.Empty(t, server.PublicAddresses())
 			assert.Len(t, server.Tags, 1)
 		}

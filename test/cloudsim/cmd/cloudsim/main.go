@@ -44,7 +44,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags.DurationVar(&options.ActionTime, "action-time", 0, "duration of a start, stop, reboot or flavor change")
 	flags.DurationVar(&options.DeleteTime, "delete-time", 0, "time a deleted server lingers")
 	flags.DurationVar(&options.ListLag, "list-lag", 0, "time until a new server is listed")
-	flags.DurationVar(&options.MonitorDelay, "monitor-delay", 0, "time until a pool member shows a health check's result")
+	flags.DurationVar(
+		&options.MonitorDelay,
+		"monitor-delay",
+		0,
+		"time until a pool member shows a health check's result",
+	)
 	flags.DurationVar(&options.ImportTime, "import-time", 0, "duration of an image import")
 	flags.IntVar(&options.CreateWorkers, "create-workers", 0, "server creates worked on at once; 0 for no limit")
 	flags.IntVar(&options.LogPageSize, "log-page-size", 100, "records on a page of the project log")
@@ -103,7 +108,13 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	}
 	<-ctx.Done()
 	for _, race := range project.GroupRaces() {
-		logger.Printf("race in server group %s: %s and %s, %s apart", race.GroupUUID, race.Earlier, race.Later, race.Gap)
+		logger.Printf(
+			"race in server group %s: %s and %s, %s apart",
+			race.GroupUUID,
+			race.Earlier,
+			race.Later,
+			race.Gap,
+		)
 	}
 	return nil
 }
