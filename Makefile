@@ -41,7 +41,8 @@ demo: build ## Run workloads on MachineSets, with a local cluster and a simulate
 lint: ## Run golangci-lint
 	@hack/tools.sh golangci-lint
 	$(CACHE_DIR)/bin/golangci-lint run $(PKGS)
-	$(CACHE_DIR)/bin/golangci-lint run --config .golangci-new.yml $(PKGS)
+	@# Cached findings name the checkout that they were made in, and would not count as new in another.
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache $(CACHE_DIR)/bin/golangci-lint run --config .golangci-new.yml $(PKGS)
 
 generate: ## Rewrite every generated file
 	go generate ./...

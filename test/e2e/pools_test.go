@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"net/http"
 	"regexp"
 	"slices"
@@ -85,7 +86,7 @@ func poolsFreeze(s *scenario.Scenario, value string) {
 // poolsForbidEarlyDrain fails the test if a Node is cordoned while the pool points at it.
 func poolsForbidEarlyDrain(s *scenario.Scenario, pool string) {
 	s.Proxy.Before(func(r cluster.APIRequest) error {
-		if r.Resource == "nodes" && r.IsWrite() {
+		if r.Resource == "nodes" && (r.Verb == "delete" || bytes.Contains(r.Body, []byte("unschedulable"))) {
 			assert.Empty(s.T, s.MembersOf(pool, r.Name), "members at the %s of Node %s", r.Verb, r.Name)
 		}
 		return nil

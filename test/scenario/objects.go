@@ -105,6 +105,9 @@ func (s *Scenario) NewMachine(name string, edits ...Edit) string {
 	machine := &machinev1.Machine{ObjectMeta: s.Meta(s.Name(name))}
 	s.applyEdits(&machine.Labels, &machine.Annotations, &machine.Spec, append([]Edit{workerDefaults}, edits...))
 	s.Create(machine)
+	if set := machine.Labels[MachineSetLabel]; set != "" {
+		s.noteSeen(&machinev1.MachineSet{ObjectMeta: s.Meta(set)}) // Machines can be asked for by this label.
+	}
 	return machine.Name
 }
 

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 )
@@ -38,13 +40,14 @@ func (o Options) carries(label string) bool {
 
 // collectNodeLabels gives the template the labels that all Nodes share, and notes those that they do not.
 // A role is added only if it was asked for, or if there is none.
-func (p *Plan) collectNodeLabels() {
+func (p *Plan) collectNodeLabels(fleet []machinev1.Machine) {
 	var nodes []*corev1.Node
 	p.NodeLabels = map[string]string{}
 	for _, c := range p.Servers {
 		if c.node != nil {
-			nodes = append(nodes, c.node)
-			maps.Copy(p.NodeLabels, c.node.Labels)
+			node := withMachineLabels(c.node, fleet)
+			nodes = append(nodes, node)
+			maps.Copy(p.NodeLabels, node.Labels)
 		}
 	}
 	hasRole, role := false, machines.NodeRolePrefix+p.options.role()
@@ -62,6 +65,17 @@ func (p *Plan) collectNodeLabels() {
 	if _, present := p.NodeLabels[role]; !present && (p.options.Role != "" || !hasRole) {
 		p.NodeLabels[role] = ""
 	}
+}
+
+// withMachineLabels adds what the Machine of an interrupted run is about to give its Node.
+func withMachineLabels(node *corev1.Node, fleet []machinev1.Machine) *corev1.Node {
+	node = node.DeepCopy()
+	for _, machine := range fleet {
+		if machine.Name == node.Name {
+			node.Labels = labels.Merge(node.Labels, machine.Spec.Labels)
+		}
+	}
+	return node
 }
 
 func has(node *corev1.Node, label, value string) bool {

@@ -164,7 +164,7 @@ func NewPlan(ctx context.Context, session *live.Session, options Options) (*Plan
 	if len(p.Servers) == 0 {
 		return nil, fmt.Errorf("no server that the token in %s sees matches %s", entry.Source, strings.Join(options.Patterns, " or "))
 	}
-	p.collectNodeLabels()
+	p.collectNodeLabels(fleet.Machines)
 	if err := p.findMembers(ctx, began); err != nil {
 		return nil, err
 	}
