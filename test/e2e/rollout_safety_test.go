@@ -175,7 +175,8 @@ func TestRolloutSparesAdoptedKeptAndControlPlaneMachines(t *testing.T) {
 	rolloutSet(s, "app", "", "enabled")
 	rolloutSet(s, "special", "", "enabled")
 
-	driftWaitSet(s, "app", "Drifted", "Tolerated", "disk (2), groups (2), image (2), labels (2). In need of replacement: 0")
+	driftWaitSet(s, "app", "Drifted", "Tolerated",
+		"disk (2), groups (2), image (2), labels (2). In need of replacement: 0")
 	rolloutWait(s, "app", "UpToDate", "")
 	rolloutWait(s, "special", "Invalid", "The control plane is never replaced")
 	driftWaitPasses(s, "rollout", 4)
