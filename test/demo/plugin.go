@@ -39,6 +39,11 @@ func (d *demo) plugin(ctx context.Context, wanted string, args ...string) error 
 }
 
 func (d *demo) writeReport(ctx context.Context) error {
+	// Upstream does not always recount when a Machine goes, but it does when the health check changes.
+	_, err := d.cluster.Kubectl(ctx, namespace, "annotate", "machinehealthcheck", "worker", "recount=1")
+	if err != nil {
+		return err
+	}
 	// Upstream counts deleting Machines as unhealthy, so the scale-down has short-circuited the health check for a moment.
 	if err := d.waitFor(ctx, "Prometheus to see the result", func() (string, bool, error) {
 		settled, err := d.prometheus.Query(ctx, "max_over_time(mapi_machinehealthcheck_nodes_covered[3s]) == 2 and max_over_time(mapi_machinehealthcheck_short_circuit[3s]) == 0")

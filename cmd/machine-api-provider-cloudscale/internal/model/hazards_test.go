@@ -12,7 +12,10 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 )
 
-// serialBurst scales up on a cloud that works creates off a minute apart, behind a gateway that does not wait.
+// serialCreateTime lets two creates end within the settle window, and a third not.
+const serialCreateTime = 2 * time.Minute
+
+// serialBurst scales up on a cloud that works creates off two minutes apart, behind an impatient gateway.
 func (w *world) serialBurst() {
 	w.mendTheCloud()
 	w.advance(tick)
@@ -20,10 +23,10 @@ func (w *world) serialBurst() {
 		w.addMachine("app", baseSpec())
 	}
 	queue := &serialQueue{clock: w.clock}
-	for minutes := time.Minute; minutes <= 2*mostMachines*time.Minute; minutes += time.Minute {
+	for minutes := serialCreateTime; minutes <= 2*mostMachines*serialCreateTime; minutes += serialCreateTime {
 		w.cloud.Inject(cloudsim.Fault{Route: postServer, EffectDelay: minutes, Match: queue.within(minutes)})
 	}
-	for range 7 {
+	for range 9 {
 		w.runDue()
 		w.checkInvariants()
 		w.advance(tick)
@@ -31,7 +34,7 @@ func (w *world) serialBurst() {
 	w.clearFaults()
 }
 
-// serialQueue gives each create the minute after those before it.
+// serialQueue gives each create its time after those before it.
 type serialQueue struct {
 	clock clock.PassiveClock
 
@@ -48,7 +51,7 @@ func (q *serialQueue) within(delay time.Duration) func(cloudsim.Request) bool {
 		defer q.mu.Unlock()
 		now := q.clock.Now()
 		if !bytes.Equal(request.Body, q.last) {
-			q.last, q.ends = request.Body, now.Add(max(q.ends.Sub(now), 0)+time.Minute)
+			q.last, q.ends = request.Body, now.Add(max(q.ends.Sub(now), 0)+serialCreateTime)
 		}
 		return q.ends.Sub(now) <= delay
 	}
