@@ -3,7 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 )
@@ -56,7 +59,12 @@ func (d *demo) replaceDeadServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	victim := workers[0]
+	// Two dead Pods would exceed their budget, and hold the drain until Kubernetes evicts them after five minutes.
+	busy, err := d.waitPods(ctx, "web", webPods, "")
+	if err != nil {
+		return err
+	}
+	victim := slices.MinFunc(workers, func(a, b machinev1.Machine) int { return busy[a.Name] - busy[b.Name] })
 	d.project.SetStatus(strings.TrimPrefix(*victim.Spec.ProviderID, "cloudscale://"), cloudsim.StatusStopped)
 	d.say("the server of %s has stopped", victim.Name)
 	if err := d.waitEvent(ctx, victim.Name, "ServerNotRunning"); err != nil {
