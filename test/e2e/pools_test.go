@@ -374,6 +374,9 @@ func TestPoolsTakeOneChangeAtATimeAndCostLittleAtRest(t *testing.T) {
 	s.RestartProvider()
 	for _, name := range names {
 		poolsWaitJoined(s, name)
+		// Other controllers follow the edit and the hook with a write each, which is not yet rest.
+		s.WaitCondition(name, "Drainable", corev1.ConditionFalse, "HookPresent")
+		s.WaitCondition(name, "Drifted", corev1.ConditionTrue, "Tolerated")
 	}
 
 	poolsWaitChecks(s)
