@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"sync"
@@ -120,9 +121,10 @@ func (c *Client) Status() client.SubResourceWriter {
 }
 
 // lock makes a merge patch fail if the object has changed since it was read. A deleting Machine is exempt,
-// since a drain that took its time would be thrown away over any change.
+// since a drain that took its time would be thrown away over any change. The patch that sets its phase is not:
+// it could land on a new Machine of the same name.
 func lock(object client.Object, mergePatch []byte) (client.Patch, error) {
-	if machines.Deleting(object) {
+	if machines.Deleting(object) && !bytes.Contains(mergePatch, []byte(`"phase":"Deleting"`)) {
 		return client.RawPatch(types.MergePatchType, mergePatch), nil
 	}
 	version := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q}}`, object.GetResourceVersion())
