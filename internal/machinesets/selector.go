@@ -20,3 +20,8 @@ func LeftBehind(set *machinev1.MachineSet, machine *machinev1.Machine) bool {
 	return metav1.IsControlledBy(machine, set) && !machines.Deleting(machine) &&
 		machine.Annotations[machines.TakenOutAnnotation] == "" && !Selects(set, machine.Labels)
 }
+
+// Counts reports whether upstream counts the Machine towards the set's replicas.
+func Counts(set *machinev1.MachineSet, machine *machinev1.Machine) bool {
+	return metav1.IsControlledBy(machine, set) && !machines.Deleting(machine) && Selects(set, machine.Labels)
+}

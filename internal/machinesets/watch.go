@@ -11,7 +11,6 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -116,18 +115,4 @@ func (f Feature) MentionedBySetOf(ctx context.Context, cache client.Reader, mach
 	var set machinev1.MachineSet
 	key := client.ObjectKey{Namespace: machine.GetNamespace(), Name: Of(machine)}
 	return key.Name != "" && cache.Get(ctx, key, &set, client.UnsafeDisableDeepCopy) == nil && f.Mentioned(&set)
-}
-
-// SelectorOf selects nothing where upstream would refuse the selector.
-func SelectorOf(set *machinev1.MachineSet) labels.Selector {
-	if selector, err := metav1.LabelSelectorAsSelector(&set.Spec.Selector); err == nil && !selector.Empty() {
-		return selector
-	}
-	return labels.Nothing()
-}
-
-// Counts reports whether upstream counts the Machine towards the set's replicas.
-func Counts(set *machinev1.MachineSet, machine *machinev1.Machine) bool {
-	return metav1.IsControlledBy(machine, set) && !machines.Deleting(machine) &&
-		SelectorOf(set).Matches(labels.Set(machine.Labels))
 }

@@ -66,7 +66,7 @@ func (p *scope) selectorFor(ctx context.Context, candidate *machinev1.Machine) (
 	selects := func(s labels.Selector) bool { return s.Matches(labels.Set(candidate.Labels)) || s.Matches(withServer) }
 	sets, err := machines.ListSets(ctx, p.options.Client, p.key.Namespace)
 	for i := range sets {
-		if selects(machinesets.SelectorOf(&sets[i])) {
+		if machinesets.Selects(&sets[i], candidate.Labels) || machinesets.Selects(&sets[i], withServer) {
 			return "MachineSet " + sets[i].Name, nil
 		}
 	}
