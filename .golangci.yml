@@ -42,8 +42,10 @@ linters:
             - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/controller
               desc: floor 1 imports only floor 1
         floor-2:
-          files: ["${base-path}/internal/**", "!$test"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/controller/**", "!$test"]
           deny:
+            - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controller
+              desc: controllers are above this package
             - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/actuator
               desc: internal is below this package
             - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics
@@ -56,6 +58,8 @@ linters:
           files: ["${base-path}/pkg/actuator/**", "${base-path}/pkg/metrics/**", "${base-path}/pkg/report/**", "!$test"]
           deny:
             - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/controller
+              desc: controllers are above this package
+            - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controller
               desc: controllers are above this package
     nolintlint:
       require-explanation: true

@@ -11,7 +11,7 @@ metadata:
   name: machine-api-provider-cloudscale
   namespace: openshift-machine-api
 rules:
-  # Only a rolling replacement creates or deletes a Machine.
+  # Only a rolling replacement creates a Machine. It and a repair that has failed delete one.
   - apiGroups: [machine.openshift.io]
     resources: [machines]
     verbs: [get, list, watch, create, update, patch, delete]
@@ -24,10 +24,11 @@ rules:
   - apiGroups: [machine.openshift.io]
     resources: [machinesets/finalizers]
     verbs: [update]
-  # Counted for the metrics, like clusterautoscalers below. A rolling replacement reads the selectors.
+  # Paused while a server is rebooted or resized.
   - apiGroups: [machine.openshift.io]
     resources: [machinehealthchecks]
-    verbs: [list]
+    verbs: [list, patch]
+  # Counted for the metrics, like clusterautoscalers below.
   - apiGroups: [autoscaling.openshift.io]
     resources: [machineautoscalers]
     verbs: [list]

@@ -47,10 +47,6 @@ func (b Budget) Of(total int) int {
 	return max(1, total*b.Amount/100)
 }
 
-func replaced(machine *machinev1.Machine) bool {
-	return machine.Annotations[machines.DeleteMark] == machines.MarkedAsReplaced
-}
-
 // others yields the fleet without the target, so that a sick Node can be replaced.
 func (r *Review) others(request Request) iter.Seq[*machinev1.Machine] {
 	return func(yield func(*machinev1.Machine) bool) {
@@ -63,6 +59,9 @@ func (r *Review) others(request Request) iter.Seq[*machinev1.Machine] {
 }
 
 func (r *Review) setBudget(ctx context.Context, request Request) []*Blocker {
+	if r.set.Name == "" {
+		return nil
+	}
 	var (
 		// short is what the set lacks of its size. Machines that are leaving may be the reason, so they are not added.
 		short                  = int(ptr.Deref(r.set.Spec.Replicas, 1))
@@ -78,7 +77,7 @@ func (r *Review) setBudget(ctx context.Context, request Request) []*Blocker {
 		}
 		switch reason := r.Unusable(ctx, machine); {
 		case machines.IsCandidate(machine) && !request.Rehearsal:
-		case machines.IsCandidate(machine), replaced(machine):
+		case machines.IsCandidate(machine), machines.Replaced(machine):
 			beingReplaced++
 			reasons = append(reasons, machine.Name+" is part of a replacement")
 		case reason != "":
@@ -94,7 +93,7 @@ func (r *Review) setBudget(ctx context.Context, request Request) []*Blocker {
 		return nil
 	}
 	return []*Blocker{block(SetBudget, "the set's budget of %d is used up: %s",
-		request.Budget, cmp.Or(summarize(reasons), "it has fewer Machines than it wants"))}
+		request.Budget, cmp.Or(Summarize(reasons), "it has fewer Machines than it wants"))}
 }
 
 func (r *Review) clusterBudget(ctx context.Context, request Request) []*Blocker {
@@ -113,7 +112,7 @@ func (r *Review) clusterBudget(ctx context.Context, request Request) []*Blocker 
 			}
 		case machine.Status.NodeRef == nil, machines.ControlPlaneSign(machine) != "":
 		case node != nil && machines.ControlPlaneNodeLabel(node.Labels) != "":
-		case replaced(machine):
+		case machines.Replaced(machine):
 			reasons = append(reasons, machine.Name+" is part of a replacement")
 		default:
 			total++
@@ -126,7 +125,7 @@ func (r *Review) clusterBudget(ctx context.Context, request Request) []*Blocker 
 		return nil
 	}
 	return []*Blocker{block(ClusterBudget, "the cluster's budget of %d is used up: %s",
-		budget.Of(total), cmp.Or(summarize(reasons), "it allows no disruption"))}
+		budget.Of(total), cmp.Or(Summarize(reasons), "it allows no disruption"))}
 }
 
 func (r *Review) reserves(candidate *machinev1.Machine) bool {
@@ -149,8 +148,8 @@ func (r *Review) readClusterBudget(ctx context.Context) (Budget, *Blocker) {
 	return budget, nil
 }
 
-// summarize lists the first few, in an order that does not depend on the cache.
-func summarize(items []string) string {
+// Summarize lists the first few, in an order that does not depend on the cache.
+func Summarize(items []string) string {
 	const shown = 3
 	slices.Sort(items)
 	if len(items) > shown {

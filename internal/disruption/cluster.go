@@ -15,16 +15,21 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
 )
 
-// clusterAndTemplate holds the checks that are the same for every target.
-func (r *Review) clusterAndTemplate(ctx context.Context, _ Request) []*Blocker {
-	if r.setWide == nil {
-		r.setWide = []*Blocker{
+func (r *Review) upgrade(ctx context.Context, _ Request) []*Blocker {
+	if r.upgrades == nil {
+		r.upgrades = []*Blocker{
 			r.underWay(ctx, "config.openshift.io", "ClusterVersion", "Progressing"),
 			r.underWay(ctx, "machineconfiguration.openshift.io", "MachineConfigPool", "Updating"),
-			r.preflight(ctx),
 		}
 	}
-	return r.setWide
+	return r.upgrades
+}
+
+func (r *Review) template(ctx context.Context, _ Request) []*Blocker {
+	if r.templateFaults == nil {
+		r.templateFaults = []*Blocker{r.preflight(ctx)}
+	}
+	return r.templateFaults
 }
 
 // withConditions is all that is read of the kinds that tell of an upgrade.

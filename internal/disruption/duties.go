@@ -15,10 +15,8 @@ import (
 
 func hookNames(hooks machinev1.LifecycleHooks) sets.Set[string] {
 	names := sets.New[string]()
-	for _, hook := range hooks.PreDrain {
-		if hook.Name != machines.PoolsHook {
-			names.Insert("pre-drain hook " + hook.Name)
-		}
+	for _, hook := range machines.ForeignPreDrainHooks(hooks) {
+		names.Insert("pre-drain hook " + hook)
 	}
 	for _, hook := range hooks.PreTerminate {
 		names.Insert("pre-terminate hook " + hook.Name)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -27,7 +28,7 @@ import (
 // Cause is a kind of blocker. Its text is a metric label value.
 type Cause string
 
-// The causes, in the order in which they are checked.
+// The causes.
 const (
 	SetBudget      Cause = "set_budget"
 	ClusterBudget  Cause = "cluster_budget"
@@ -38,12 +39,17 @@ const (
 	LastPoolMember Cause = "last_pool_member"
 	DoNotDisrupt   Cause = "do_not_disrupt"
 	SuccessorUnfit Cause = "successor_unfit"
+	Busy           Cause = "busy"
+	NeedsApproval  Cause = "needs_approval"
+	Impossible     Cause = "impossible"
 	NoRights       Cause = "no_rights"
 	Unknown        Cause = "unknown"
 )
 
 // NeedsPerson reports whether the cause is one that neither passes by itself nor has an alert of its own.
-func (c Cause) NeedsPerson() bool { return c == NotCarriedOver || c == LastPoolMember || c == NoRights }
+func (c Cause) NeedsPerson() bool {
+	return slices.Contains([]Cause{NotCarriedOver, LastPoolMember, NeedsApproval, Impossible, NoRights}, c)
+}
 
 // Blocker is one reason against a disruption.
 type Blocker struct {
@@ -109,8 +115,8 @@ type Review struct {
 	listedAfter time.Time
 
 	opened map[projects.Source]openedProject
-	// setWide holds the blockers that are the same for every target, once they have been looked for.
-	setWide []*Blocker
+	// upgrades and templateFaults are the same for every target, and are looked for once.
+	upgrades, templateFaults []*Blocker
 }
 
 type openedProject struct {
@@ -120,6 +126,7 @@ type openedProject struct {
 
 // Subject is what a review is about.
 type Subject struct {
+	// Set is a blank with the namespace for a Machine that has none.
 	Set *machinev1.MachineSet
 	// Fleet holds all Machines of the set's namespace.
 	Fleet []machinev1.Machine
@@ -183,12 +190,20 @@ type Request struct {
 	Rehearsal bool
 	// Budget is how many of the set's Machines may be unusable or disrupted at once, the target included.
 	Budget int
+	// InPlace asks to take the Machine down for a while. Flavor is set if its server comes back with another.
+	InPlace bool
+	Flavor  string
 }
+
+type check func(context.Context, Request) []*Blocker
 
 // Blockers yields all that stands against the request, the cheapest checks first.
 func (r *Review) Blockers(ctx context.Context, request Request) iter.Seq[*Blocker] {
-	checks := []func(context.Context, Request) []*Blocker{
-		r.setBudget, r.clusterBudget, r.clusterAndTemplate, r.hooks, r.floatingIPs, r.pools, r.pods,
+	checks := []check{
+		r.setBudget, r.clusterBudget, r.upgrade, r.template, r.Busy, r.hooks, r.floatingIPs, r.pools, r.pods,
+	}
+	if request.InPlace {
+		checks = r.inPlaceChecks(request)
 	}
 	return func(yield func(*Blocker) bool) {
 		for _, check := range checks {
@@ -203,7 +218,12 @@ func (r *Review) Blockers(ctx context.Context, request Request) iter.Seq[*Blocke
 
 // Blocker returns the first of Blockers, or nil if the Machine may go.
 func (r *Review) Blocker(ctx context.Context, request Request) *Blocker {
-	for blocker := range r.Blockers(ctx, request) {
+	return First(r.Blockers(ctx, request))
+}
+
+// First returns the first of the blockers, or nil.
+func First(blockers iter.Seq[*Blocker]) *Blocker {
+	for blocker := range blockers {
 		return blocker
 	}
 	return nil

@@ -91,6 +91,11 @@ func daemonSetOf(pod *corev1.Pod) string {
 	return ""
 }
 
+// Evictable reports whether a drain removes the Pod. Static Pods and those of DaemonSets belong to their Node.
+func Evictable(pod *corev1.Pod) bool {
+	return !metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) && daemonSetOf(pod) == ""
+}
+
 func podReady(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
 		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue

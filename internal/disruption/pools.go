@@ -45,6 +45,8 @@ func (r *Review) pool(ctx context.Context, request Request, project *cloud.Proje
 	for _, uuid := range slices.Sorted(maps.Keys(members)) {
 		switch member := members[uuid]; {
 		case !pointsAt(member, request.Server):
+		case request.InPlace:
+			serves = serves || member.Healthy() // The address comes back, whoever made the member.
 		case !machines.IdentityOf(target).OwnsMember(member.Tags):
 			return block(NotCarriedOver, "Machine %s is in pool %s (%s) through member %q, which someone else made. "+
 				"Name the pool in the template and the Machine and hand the member over, or remove it",
@@ -84,7 +86,7 @@ func (r *Review) poolWithout(request Request, pool *cloud.Pool, members []*cloud
 		id := machines.IdentityOf(machine)
 		owns := func(member *cloud.Member) bool { return id.OwnsMember(member.Tags) }
 		switch {
-		case machines.Deleting(machine) || replaced(machine):
+		case machines.Deleting(machine), machines.Replaced(machine), machines.OperationOf(machine) != nil:
 			staying = slices.DeleteFunc(staying, owns)
 		case request.Successor != nil && machine.UID == request.Successor.UID:
 			succeeded = slices.ContainsFunc(staying, owns)
@@ -95,7 +97,7 @@ func (r *Review) poolWithout(request Request, pool *cloud.Pool, members []*cloud
 	}
 	switch {
 	case len(down) > 0 && !succeeded:
-		return block(PoolMemberDown, "pool %s has no healthy member for Machine %s", pool.Name, summarize(down))
+		return block(PoolMemberDown, "pool %s has no healthy member for Machine %s", pool.Name, Summarize(down))
 	case len(staying) == 0 && !request.Rehearsal:
 		return block(LastPoolMember, "Machine %s is the last healthy member of pool %s. Give the pool a second first",
 			request.Target.Name, pool.Name)

@@ -63,7 +63,7 @@ func (r *Review) Unusable(ctx context.Context, machine *machinev1.Machine) strin
 		r.fitSince.Remove(machine.UID)
 		return reason
 	}
-	since := readyCondition(node).LastTransitionTime.Time
+	since := machines.ReadyCondition(node).LastTransitionTime.Time
 	if r.options.Watches {
 		seen, ok := r.fitSince.Get(machine.UID)
 		if !ok {
@@ -87,6 +87,8 @@ func (r *Review) unfit(ctx context.Context, machine *machinev1.Machine, node *co
 		return "has failed: " + ptr.Deref(machine.Status.ErrorMessage, "no cause is recorded")
 	case !machines.Provisioned(machine) && blocked != nil:
 		return "has no server: " + blocked.Message
+	case machines.OperationOf(machine) != nil:
+		return machines.OperationOf(machine).String()
 	case node == nil:
 		return "has no Node"
 	}
@@ -99,7 +101,7 @@ func unfitNode(machine *machinev1.Machine, node *corev1.Node) string {
 			!slices.ContainsFunc(machine.Spec.Taints, func(asked corev1.Taint) bool { return asked.MatchTaint(&taint) })
 	})
 	switch state, managed := node.Annotations[configState]; {
-	case readyCondition(node).Status != corev1.ConditionTrue:
+	case !machines.NodeReady(node):
 		return "has a Node that is not Ready"
 	case node.Spec.Unschedulable:
 		return "has a cordoned Node"
@@ -113,15 +115,6 @@ func unfitNode(machine *machinev1.Machine, node *corev1.Node) string {
 }
 
 func repels(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
-
-func readyCondition(node *corev1.Node) corev1.NodeCondition {
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady {
-			return condition
-		}
-	}
-	return corev1.NodeCondition{}
-}
 
 func (r *Review) lacksGPUs(ctx context.Context, machine *machinev1.Machine, node *corev1.Node) string {
 	var flavors map[string]*cloud.Flavor

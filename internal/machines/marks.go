@@ -2,6 +2,7 @@ package machines
 
 import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // DeleteMark makes a MachineSet that has too many Machines remove this one first.
@@ -18,4 +19,9 @@ func GoesFirst(machine *machinev1.Machine) bool {
 	const formerMark = "machine.openshift.io/cluster-api-delete-machine"
 	return machine.Annotations[DeleteMark] != "" || machine.Annotations[formerMark] != "" ||
 		machine.Status.ErrorReason != nil || machine.Status.ErrorMessage != nil
+}
+
+// Replaced reports whether a rollout has marked the Machine as the one to go.
+func Replaced(machine metav1.Object) bool {
+	return machine.GetAnnotations()[DeleteMark] == MarkedAsReplaced
 }

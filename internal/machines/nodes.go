@@ -45,3 +45,18 @@ func (o Orphan) AdoptableNode(fleet []machinev1.Machine, nodes []corev1.Node) st
 	}
 	return ""
 }
+
+// ReadyCondition returns the Node's Ready condition, which is zero if it has none or the Node is nil.
+func ReadyCondition(node *corev1.Node) corev1.NodeCondition {
+	if node != nil {
+		for _, condition := range node.Status.Conditions {
+			if condition.Type == corev1.NodeReady {
+				return condition
+			}
+		}
+	}
+	return corev1.NodeCondition{}
+}
+
+// NodeReady reports whether there is a Node, and it is Ready.
+func NodeReady(node *corev1.Node) bool { return ReadyCondition(node).Status == corev1.ConditionTrue }

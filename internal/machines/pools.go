@@ -110,10 +110,12 @@ func (id Identity) OwnsMember(tags cloud.Tags) bool {
 
 // LeavesPools reports whether the Machine must be in no pool: its server is gone, or nothing but the
 // pools keeps its Node from being drained. Until then it serves, however long another hook holds it.
+// A Machine that an operation takes down is out for that long.
 func LeavesPools(machine *machinev1.Machine) bool {
-	othersHold := slices.ContainsFunc(machine.Spec.LifecycleHooks.PreDrain, func(hook machinev1.LifecycleHook) bool { return hook.Name != PoolsHook })
+	othersHold := len(ForeignPreDrainHooks(machine.Spec.LifecycleHooks)) > 0
 	// A drain that is skipped skips its hooks too.
-	return Phase(machine) == machinev1.PhaseFailed || Deleting(machine) && (!othersHold || conditions.IsTrue(machine, machinev1.MachineDrained))
+	return Phase(machine) == machinev1.PhaseFailed || OperationOf(machine).OutOfService() ||
+		Deleting(machine) && (!othersHold || conditions.IsTrue(machine, machinev1.MachineDrained))
 }
 
 // PossiblePools returns the UUIDs of the pools in the Machine's record and in its spec, sorted.

@@ -22,10 +22,12 @@ type Annotations struct {
 	problems []string
 }
 
-// Read returns the feature's annotations on the set.
-func (f Feature) Read(set metav1.Object) *Annotations {
-	unread := maps.Clone(set.GetAnnotations())
-	maps.DeleteFunc(unread, func(key, _ string) bool { return !strings.HasPrefix(key, string(f)) })
+// Read returns the set's annotations of the feature, and of those that go with it.
+func (f Feature) Read(set metav1.Object, with ...Feature) *Annotations {
+	unread, features := maps.Clone(set.GetAnnotations()), append(with, f)
+	maps.DeleteFunc(unread, func(key, _ string) bool {
+		return !slices.ContainsFunc(features, func(f Feature) bool { return strings.HasPrefix(key, string(f)) })
+	})
 	return &Annotations{unread: unread}
 }
 
@@ -63,6 +65,18 @@ func (a *Annotations) Words(key string, choices ...string) []string {
 		}
 	}
 	return words
+}
+
+// Choice returns the value in lower case, which must be one of the choices. The first is the default.
+func (a *Annotations) Choice(key string, choices ...string) string {
+	text, set := a.Text(key)
+	if choice := strings.ToLower(text); slices.Contains(choices, choice) {
+		return choice
+	}
+	if set {
+		a.Reject(key, "must be %s, not %q", strings.Join(choices, " or "), text)
+	}
+	return choices[0]
 }
 
 // Duration returns a duration of at least a second, or the fallback.

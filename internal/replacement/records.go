@@ -8,12 +8,10 @@ import (
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/disruption"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 )
 
 // The annotations that the provider writes. Their values are stored data: fields may be added, never changed.
@@ -22,12 +20,7 @@ const (
 	HaltAnnotation = ModeAnnotation + "-halted"
 	// AwaitedAnnotation on a MachineSet holds an Awaited.
 	AwaitedAnnotation = ModeAnnotation + "-awaited"
-	// HoldAnnotation on a Node holds a Hold.
-	HoldAnnotation = ModeAnnotation + "-hold"
 )
-
-// ScaleDownDisabled keeps the cluster autoscaler from removing a Node.
-const ScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
 // Halt says why a set's rollout has stopped, and with which inputs.
 type Halt struct {
@@ -62,39 +55,9 @@ type Awaited struct {
 	Machines []string  `json:"machines"`
 }
 
-// Hold is what a rollout has changed on a Node, and will change back.
-type Hold struct {
-	// Set is the namespace and name of the rollout's MachineSet.
-	Set string `json:"set"`
-	// ExcludedAt is when the Node was excluded from the cloud controller manager's load balancers.
-	ExcludedAt        time.Time `json:"excludedAt,omitzero"`
-	ScaleDownDisabled bool      `json:"scaleDownDisabled,omitempty"`
-}
-
 // AwaitedOf returns the set's record, which is zero if there is none.
-func AwaitedOf(set *machinev1.MachineSet) Awaited { return decode[Awaited](set, AwaitedAnnotation) }
-
-// HoldOf returns the Node's record, which is zero if there is none.
-func HoldOf(node *corev1.Node) Hold { return decode[Hold](node, HoldAnnotation) }
-
-func decode[T any](object metav1.Object, key string) (record T) {
-	if text, ok := object.GetAnnotations()[key]; ok {
-		_ = json.Unmarshal([]byte(text), &record) // What can be read of a damaged record is the best there is.
-	}
-	return record
-}
-
-// SlimNode copies what a rollout and the gate read of a cached Node.
-func SlimNode(node, slim *corev1.Node) {
-	disruption.SlimNode(node, slim)
-	for _, key := range []string{HoldAnnotation, ScaleDownDisabled} {
-		if value, ok := node.Annotations[key]; ok {
-			metav1.SetMetaDataAnnotation(&slim.ObjectMeta, key, value)
-		}
-	}
-	if value, ok := node.Labels[corev1.LabelNodeExcludeBalancers]; ok {
-		metav1.SetMetaDataLabel(&slim.ObjectMeta, corev1.LabelNodeExcludeBalancers, value)
-	}
+func AwaitedOf(set *machinev1.MachineSet) Awaited {
+	return machines.Record[Awaited](set, AwaitedAnnotation)
 }
 
 // SpecDigest stands for the providerSpec of the set's template.

@@ -3,6 +3,7 @@
 package replacement
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machinesets"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/specdiff"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
 )
 
 // The annotations of a MachineSet that its owner writes.
@@ -27,6 +29,7 @@ const (
 	onChangeAnnotation       = ModeAnnotation + "-on-change"
 	windowAnnotation         = ModeAnnotation + "-window"
 	windowDurationAnnotation = ModeAnnotation + "-window-duration"
+	strategyAnnotation       = string(updateFeature) + "-strategy"
 )
 
 // Those that the plugin writes. They are not meant for Git, so that self-heal leaves them alone.
@@ -39,8 +42,10 @@ const (
 	// keepAnnotation on a Machine, with any value, exempts it.
 	keepAnnotation = ModeAnnotation + "-keep"
 
-	// Feature starts all of them.
+	// Feature starts all of them but the strategy.
 	Feature = machinesets.Feature(ModeAnnotation)
+	// updateFeature makes a misspelt strategy an error. The default would replace the servers that it was to keep.
+	updateFeature = machinesets.Feature(machines.AnnotationPrefix + "update")
 
 	defaultReadyTimeout = 15 * time.Minute
 	defaultKeepFailed   = 2 * time.Hour
@@ -69,6 +74,8 @@ var modes = map[string]Mode{
 type Settings struct {
 	// Mode is Declared, unless an override stops it.
 	Mode, Declared Mode
+	// InPlace has servers resized, and never replaced.
+	InPlace bool
 	// MaxUnavailable, if it is set, has Machines deleted before their successors are made.
 	MaxConcurrent, MaxUnavailable disruption.Budget
 	ReadyTimeout, KeepFailed      time.Duration
@@ -84,7 +91,7 @@ type Settings struct {
 
 // SettingsOf reads a set's annotations.
 func SettingsOf(set *machinev1.MachineSet, now time.Time) Settings {
-	annotations := Feature.Read(set)
+	annotations := Feature.Read(set, updateFeature)
 	annotations.Ignore(HaltAnnotation)
 	annotations.Ignore(AwaitedAnnotation)
 	annotations.Words(specdiff.IgnoreAnnotation, specdiff.Ignorable()...) // Only checked here.
@@ -99,6 +106,12 @@ func SettingsOf(set *machinev1.MachineSet, now time.Time) Settings {
 		MaxAge:         annotations.Duration(maxAgeAnnotation, 0),
 		OnUserData:     slices.Contains(onChange, "user-data"), OnImage: slices.Contains(onChange, "image"),
 		Window: windowOf(annotations, now),
+	}
+	s.InPlace = annotations.Choice(strategyAnnotation, "replace", "in-place") == "in-place"
+	for _, key := range []string{maxAgeAnnotation, onChangeAnnotation, maxUnavailableAnnotation} {
+		if _, found := set.Annotations[key]; found && s.InPlace {
+			annotations.Reject(key, "is about replacing Machines, which %s=in-place rules out", strategyAnnotation)
+		}
 	}
 	if s.MaxAge > 0 && s.MaxAge < leastMaxAge {
 		annotations.Reject(maxAgeAnnotation, "must be an hour or more, not %s", s.MaxAge)
@@ -139,6 +152,11 @@ func budgetOf(annotations *machinesets.Annotations, key string, fallback disrupt
 		annotations.Reject(key, "must be a whole number from 1 to %d or a percentage, not %q", mostConcurrent, text)
 	}
 	return fallback
+}
+
+// Settle returns how long a Node of the set must have been fit for work to count as usable.
+func (s Settings) Settle(set *machinev1.MachineSet, durations timing.Durations) time.Duration {
+	return max(cmp.Or(s.SettleTime, durations.NodeSettle), time.Duration(set.Spec.MinReadySeconds)*time.Second)
 }
 
 // DeletesFirst reports whether the set has no room for a spare server.

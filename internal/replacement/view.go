@@ -1,8 +1,8 @@
 package replacement
 
 import (
-	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -28,6 +28,9 @@ type Member struct {
 	// Reasons say why the Machine needs replacing. Differs is set if a difference from the template is one.
 	Reasons []string
 	Differs bool
+	// Resize is what an update in place would change, and Left names the fields that it cannot.
+	Resize machines.Size
+	Left   []string
 }
 
 // Kept reports whether the Machine is exempt.
@@ -108,8 +111,7 @@ func (s *Surveyor) View(ctx context.Context, key client.ObjectKey, fresh bool) (
 		v.Set = &machinev1.MachineSet{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
 	}
 	v.Settings, v.Replicas = SettingsOf(v.Set, v.Now), int(ptr.Deref(v.Set.Spec.Replicas, 1))
-	settle := max(cmp.Or(v.Settings.SettleTime, s.options.Durations.NodeSettle),
-		time.Duration(v.Set.Spec.MinReadySeconds)*time.Second)
+	settle := v.Settings.Settle(v.Set, s.options.Durations)
 	v.Review, err = s.gate.Review(ctx, disruption.Subject{Set: v.Set, Fleet: fleet, Settle: settle, Fresh: fresh})
 	if err != nil {
 		return nil, err
@@ -124,7 +126,11 @@ func (v *View) sort(ctx context.Context, findings []machinesets.Finding) (err er
 		if m.ControlPlane, err = v.surveyor.guard.Sign(ctx, machine, finding.Server); err != nil {
 			return err
 		}
-		v.findReasons(m, inputs)
+		if v.Settings.InPlace {
+			v.findResize(m)
+		} else {
+			v.findReasons(m, inputs)
+		}
 		switch v.All = append(v.All, m); {
 		case machines.Deleting(machine):
 		case machine.Annotations[machines.TakenOutAnnotation] != "":
@@ -161,7 +167,7 @@ func (v *View) Due() Members {
 // Budget is one until the template has proved itself, so that a bad one costs a single Machine.
 func (v *View) Budget() int {
 	switch {
-	case v.Members.First(func(m *Member) bool { return len(m.Reasons) == 0 && m.Usable() }) == nil:
+	case v.Settings.InPlace, v.Members.First(func(m *Member) bool { return len(m.Reasons) == 0 && m.Usable() }) == nil:
 		return 1
 	case v.Settings.DeletesFirst():
 		return v.Settings.MaxUnavailable.Of(v.Replicas)
@@ -173,11 +179,23 @@ func (v *View) Budget() int {
 // Request asks the gate for the member's place. The successor is nil if there is none yet.
 func (v *View) Request(target, successor *Member) disruption.Request {
 	request := disruption.Request{Target: target.Machine, Server: target.Server, Budget: v.Budget()}
+	if v.Settings.InPlace {
+		request.InPlace, request.Flavor = true, target.Resize.Flavor
+		return request
+	}
 	if successor != nil {
 		request.Successor = successor.Machine
 	}
 	request.Rehearsal = successor == nil && !v.Settings.DeletesFirst()
 	return request
+}
+
+// BlockersOf returns all that stands against updating the member now. A volume grows without any disruption.
+func (v *View) BlockersOf(ctx context.Context, m *Member, request disruption.Request) iter.Seq[*disruption.Blocker] {
+	if v.Settings.InPlace && !m.NeedsStop() {
+		return slices.Values(v.Busy(ctx, request))
+	}
+	return v.Blockers(ctx, request)
 }
 
 // Successor returns a candidate that is usable and made from today's template, or nil.
@@ -193,6 +211,8 @@ func (v *View) Obsolete(candidate *Member) string {
 		return "its MachineSet is gone"
 	case v.Settings.Mode == Off:
 		return "the MachineSet opted out"
+	case v.Settings.InPlace:
+		return "the MachineSet is updated in place"
 	case v.Settings.Mode == Aborted:
 		return "the rollout was aborted"
 	case !record.FailedAt.IsZero():

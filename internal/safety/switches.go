@@ -3,6 +3,7 @@
 package safety
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -34,6 +35,9 @@ type Switches struct {
 	clock  clock.PassiveClock
 	// writing makes the passes of this process take turns, so that they do not conflict with each other.
 	writing sync.Mutex
+	// Disrupting is held from the fresh read on which the gate allows a disruption until that is on record, so that
+	// no two controllers spend the same budget.
+	Disrupting sync.Mutex
 }
 
 // New returns the switches. The client may read from a cache; live must ask the API server.
@@ -86,6 +90,11 @@ func (s *Switches) Frozen(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// Held returns an error while either stop holds.
+func (s *Switches) Held(ctx context.Context, namespace string) error {
+	return cmp.Or(s.Frozen(ctx), s.BreakerOpen(ctx, namespace))
 }
 
 // Ensure creates the ConfigMap, so that there is something to annotate when it is needed.

@@ -55,6 +55,8 @@ type Durations struct {
 	MemberHold time.Duration
 	// NodeSettle is how long a Node must have been fit for work to count as usable (1 min).
 	NodeSettle time.Duration
+	// RepeatAction is how long a start, stop, reboot or resize without an answer waits to be sent again (3 min).
+	RepeatAction time.Duration
 	// ServicesMaxAge is how long the load balancers that Services claim are remembered (30 s).
 	ServicesMaxAge time.Duration
 	// ObjectCount is the pause between counts of health checks and autoscalers (1 min).
@@ -104,6 +106,7 @@ func Of(intervals Intervals) Durations {
 		MemberGrace:    retry / 2,
 		MemberHold:     30 * retry,
 		NodeSettle:     retry,
+		RepeatAction:   3 * retry,
 		ServicesMaxAge: retry / 2,
 		ObjectCount:    retry,
 		SeriesGrace:    10 * retry,

@@ -95,15 +95,21 @@ func (s *scope) stampStartup(server *cloud.Server) {
 }
 
 func (s *scope) mirrorState(server *cloud.Server) {
-	state := cmp.Or(server.Status, "unknown")
+	state, operation := cmp.Or(server.Status, "unknown"), machines.OperationOf(s.machine)
 	switch timeline := s.providerStatus.Timeline; {
 	case state == cloud.StatusRunning:
 		s.setCondition(conditions.TrueCondition(machines.ServerRunning))
 	case state == cloud.StatusChanging && timeline.ServerCreated != nil && timeline.ServerRunning == nil:
 		s.setCondition(conditions.FalseCondition(machines.ServerRunning, "Starting", machinev1.ConditionSeverityInfo,
 			"The new server is starting"))
+	case operation.Step() == machines.Stopped:
+		s.setCondition(conditions.FalseCondition(machines.ServerRunning, "StoppedByOperator",
+			machinev1.ConditionSeverityInfo, "An operator stopped the server. It is not repaired"))
+	case operation != nil:
+		s.setCondition(conditions.FalseCondition(machines.ServerRunning, "OperationUnderWay",
+			machinev1.ConditionSeverityInfo, "The server %s", operation))
 	default:
-		const message = "Server %s is in the state %q. The provider neither starts nor replaces it"
+		const message = "Server %s is in the state %q. The provider starts it only if asked to"
 		notRunning := conditions.FalseCondition(machines.ServerRunning, "ServerNotRunning",
 			machinev1.ConditionSeverityWarning, message, server.Name, state)
 		if s.setCondition(notRunning) {

@@ -15,13 +15,13 @@ var (
 	})
 	rolloutTakenOut = define(Definition{
 		Name: "rollout_taken_out_timestamp_seconds", Type: Gauge, Family: rolloutFamily, Stability: Beta, Labels: perSet(),
-		Help: "When the oldest unfinished step began: a candidate's wait, or a replaced Machine's deletion. " +
+		Help: "When the oldest unfinished step began: a candidate's wait, a replaced Machine's deletion, or a resize. " +
 			"Absent when there is none.",
 	})
 	rolloutSteps = define(Definition{
 		Name: "rollout_steps_total", Type: Counter, Family: rolloutFamily, Stability: Beta, Labels: perSet("step"),
 		Help: "Steps of rolling replacements: taken_out (a candidate was created), replaced, " +
-			"put_back (a candidate was deleted), halted.",
+			"put_back (a candidate was deleted), resized (a resize in place was begun), halted.",
 	})
 	rolloutBlocked = define(Definition{
 		Name: "rollout_blocked", Type: Gauge, Family: rolloutFamily, Stability: Beta, Labels: perSet("cause"),
@@ -54,6 +54,7 @@ const (
 	StepTakenOut RolloutStep = "taken_out"
 	StepReplaced RolloutStep = "replaced"
 	StepPutBack  RolloutStep = "put_back"
+	StepResized  RolloutStep = "resized"
 	StepHalted   RolloutStep = "halted"
 )
 
@@ -89,7 +90,7 @@ func (r *Recorder) WatchRollouts(source func() []Rollout) {
 
 // RolloutEnabled makes the set's counters exist before they first move. Sets that never opt in have none.
 func (r *Recorder) RolloutEnabled(set client.ObjectKey) {
-	for _, step := range texts(StepTakenOut, StepReplaced, StepPutBack, StepHalted) {
+	for _, step := range texts(StepTakenOut, StepReplaced, StepPutBack, StepResized, StepHalted) {
 		r.counter(rolloutSteps, set.Namespace, set.Name, step)
 	}
 }

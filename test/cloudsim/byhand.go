@@ -30,6 +30,12 @@ func (p *Project) SetStatus(serverUUID, status string) {
 	})
 }
 
+// IgnoreShutdown has a server's guest ignore stops and reboots, which the API still accepts.
+func (p *Project) IgnoreShutdown(serverUUID string, ignore bool) {
+	defer p.cloud.lock()()
+	p.servers.must(serverUUID).ignoresShutdown = ignore
+}
+
 // DeleteServer removes a server at once.
 func (p *Project) DeleteServer(serverUUID string) {
 	p.changeServer(serverUUID, verbDelete, func(s *server) {

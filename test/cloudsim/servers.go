@@ -43,6 +43,7 @@ type server struct {
 	listedAt         time.Time
 	volumesAt        time.Time
 	deleting, hidden bool
+	ignoresShutdown  bool
 
 	// Lists are polled far more often than servers change, so the JSON is kept.
 	encoded      []byte
@@ -226,6 +227,9 @@ func power(to, from string) func(*Project, *server, *call) reply {
 	return func(p *Project, s *server, _ *call) reply {
 		if status := p.status(s); status != from {
 			return conflict(fmt.Sprintf("This action is not possible while the server is %s.", status))
+		}
+		if from == StatusRunning && s.ignoresShutdown {
+			return noContent()
 		}
 		if to == StatusRunning {
 			s.restarts++

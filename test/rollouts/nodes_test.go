@@ -1,6 +1,7 @@
 package rollouts
 
 import (
+	"fmt"
 	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -84,6 +85,8 @@ func (w *world) runNodes() {
 		case deleting && len(machine.Spec.LifecycleHooks.PreDrain) == 0 &&
 			!conditions.IsTrue(machine, machinev1.MachineDrained):
 			w.drain(machine)
+		case !deleting && machine.Status.NodeRef != nil:
+			w.followServer(machine)
 		}
 	}
 	pods := w.pods()
@@ -113,11 +116,7 @@ func (w *world) join(machine *machinev1.Machine) {
 	if imageOf(machine) == staysTainted {
 		node.Spec.Taints = []corev1.Taint{{Key: cluster.StartupTaint, Effect: corev1.TaintEffectNoSchedule}}
 	}
-	flavor := machines.Spec(machine).Spec.Flavor
-	node.Status.Conditions, node.Status.Allocatable = w.readyConditions(corev1.ConditionTrue), corev1.ResourceList{
-		corev1.ResourcePods: resource.MustParse("250"),
-		corev1.ResourceCPU:  resource.MustParse(strings.Split(flavor, "-")[2]),
-	}
+	w.boot(node, w.server(machine))
 	require.NoError(w.T, w.Client.Create(w.Ctx, node))
 	machine.Status.NodeRef = &corev1.ObjectReference{Kind: "Node", Name: node.Name}
 	require.NoError(w.T, w.Client.Status().Update(w.Ctx, machine))
@@ -128,15 +127,47 @@ func (w *world) join(machine *machinev1.Machine) {
 	}
 }
 
+// server is zero for a Machine without one.
+func (w *world) server(machine *machinev1.Machine) cloudsim.Server {
+	server, _ := w.Project.Server(machines.ServerUUID(machine))
+	return server
+}
+
+func (w *world) boot(node *corev1.Node, server cloudsim.Server) {
+	node.Status.NodeInfo.BootID = fmt.Sprint(server.Boots)
+	node.Status.Conditions, node.Status.Allocatable = w.readyConditions(corev1.ConditionTrue), corev1.ResourceList{
+		corev1.ResourcePods: resource.MustParse("250"),
+		corev1.ResourceCPU:  resource.MustParse(strings.Split(server.Flavor, "-")[2]),
+	}
+	if w.neverReady[node.Name] || w.neverReady[server.Flavor] {
+		node.Status.Conditions = w.readyConditions(corev1.ConditionFalse)
+	}
+}
+
+// followServer has a Node go down with its server, and come back when that boots.
+func (w *world) followServer(machine *machinev1.Machine) {
+	switch node, server := w.node(machine.Name), w.server(machine); {
+	case node == nil:
+	case !server.Booted && cluster.NodeReady(node):
+		w.setReady(node.Name, corev1.ConditionFalse)
+	case server.Booted && node.Status.NodeInfo.BootID != fmt.Sprint(server.Boots):
+		w.editNode(node.Name, func(node *corev1.Node) { w.boot(node, server) })
+	}
+}
+
+func (w *world) evict(pod *corev1.Pod) {
+	require.NoError(w.T, w.Client.Delete(w.Ctx, pod))
+	if owner := pod.OwnerReferences[0]; owner.Kind == "ReplicaSet" {
+		w.addPod(owner.Name, owner.Kind, "")
+	}
+}
+
 func (w *world) drain(machine *machinev1.Machine) {
 	if w.node(machine.Name) != nil {
 		w.cordon(machine.Name, true)
 	}
 	for _, pod := range where(w.pods(), func(pod *corev1.Pod) bool { return pod.Spec.NodeName == machine.Name }) {
-		require.NoError(w.T, w.Client.Delete(w.Ctx, pod))
-		if owner := pod.OwnerReferences[0]; owner.Kind == "ReplicaSet" {
-			w.addPod(owner.Name, owner.Kind, "")
-		}
+		w.evict(pod)
 	}
 	conditions.MarkTrue(machine, machinev1.MachineDrained)
 	require.NoError(w.T, w.Client.Status().Update(w.Ctx, machine))

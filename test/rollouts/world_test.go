@@ -1,5 +1,6 @@
-// Package rollouts tests rolling replacement one reconcile at a time, on a stepped clock and an in-memory API
-// server. The provider's controllers and upstream's for Machines, MachineSets and health checks are the real ones.
+// Package rollouts tests rolling replacement and work on running servers one reconcile at a time, on a stepped
+// clock and an in-memory API server.
+// The provider's controllers and upstream's for Machines, MachineSets and health checks are the real ones.
 // Kubelets, the scheduler, the drain and the autoscaler are stand-ins.
 package rollouts
 
@@ -18,6 +19,7 @@ import (
 	machineset "github.com/openshift/machine-api-operator/pkg/controller/machineset"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
@@ -29,10 +31,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controller/operations"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/placement"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/testbed"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/upstream"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/actuator"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/controller/pools"
@@ -63,18 +67,24 @@ type world struct {
 
 	machines, pools reconcile.Reconciler
 	rollouts        *rollout.Controller
-	// rolloutTurn is runRollout, unless a test judges each step.
-	rolloutTurn func(set string)
-	// fuse counts the moments, before and after each of a rollout's writes, until it crashes. Zero is never.
+	operations      *operations.Controller
+	// rolloutTurn and operationTurn are runRollout and runOperation, unless a test judges each step.
+	rolloutTurn, operationTurn func(name string)
+	// fuse counts the moments, before and after each write of a rollout or operation, until it crashes. Zero is never.
 	fuse    int
 	crashed bool
 	// mayNotCreate takes the right to create Machines away.
 	mayNotCreate bool
+	// budgetHolds has every eviction refused.
+	budgetHolds bool
+	// neverReady holds the Machines and flavors whose Nodes do not come back from a boot.
+	neverReady map[string]bool
+	dryRun     bool
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{Bed: testbed.New(t), renderer: userdata.NewRenderer()}
-	w.rolloutTurn = w.runRollout
+	w := &world{Bed: testbed.New(t), renderer: userdata.NewRenderer(), neverReady: map[string]bool{}}
+	w.rolloutTurn, w.operationTurn = w.runRollout, w.runOperation
 	t.Cleanup(w.renderer.Close)
 	// Upstream goes by the real clock, to which no Machine may be of the future.
 	w.Clock.SetTime(time.Now().Add(-1000 * time.Hour))
@@ -149,6 +159,11 @@ func (w *world) restart() {
 		Client: w.crashingClient(), Live: w.Client, Events: w.Events, Clock: w.Clock, Projects: w.Projects,
 		Guard: w.Guard, Switches: w.Switches, Metrics: recorder, Secrets: w.Secrets, Interval: tick,
 	})
+	w.operations = operations.NewController(operations.Options{
+		Client: w.crashingClient(), Live: w.Client, Events: w.Events, Clock: w.Clock, Projects: w.Projects,
+		Guard: w.Guard, Switches: w.Switches, Metrics: recorder, Durations: timing.Of(timing.Intervals{}),
+		DryRun: w.dryRun,
+	})
 }
 
 func (w *world) crashingClient() client.Client {
@@ -179,6 +194,14 @@ func (w *world) crashingClient() client.Client {
 		Delete: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.DeleteOption) error {
 			return write(func() error { return c.Delete(ctx, o, options...) })
 		},
+		SubResourceCreate: func(
+			_ context.Context, _ client.Client, _ string, pod, _ client.Object, _ ...client.SubResourceCreateOption,
+		) error {
+			if w.budgetHolds {
+				return apierrors.NewTooManyRequests("the disruption budget allows no eviction", 0)
+			}
+			return write(func() error { w.evict(pod.(*corev1.Pod)); return nil })
+		},
 	})
 }
 
@@ -196,10 +219,26 @@ func (w *world) runRollout(set string) {
 	w.reconcile(w.machineSets, set)
 }
 
+// runOperation is one reconcile of a Machine's operation, or for no name of the paused health checks.
+func (w *world) runOperation(machine string) {
+	if w.reconcile(w.operations, machine); w.crashed {
+		w.restart()
+	}
+}
+
+func (w *world) runOperations() {
+	for _, machine := range w.fleet() {
+		w.operationTurn(machine.Name)
+		w.operationTurn(machine.Name)
+	}
+	w.operationTurn("")
+}
+
 // runMachines has the provider look at each Machine that is not at rest.
 func (w *world) runMachines() {
 	for _, machine := range w.fleet() {
-		if machines.Phase(machine) != machinev1.PhaseRunning || machines.Deleting(machine) {
+		if machines.Phase(machine) != machinev1.PhaseRunning || machines.Deleting(machine) ||
+			machines.Status(machine).Status != w.server(machine).Status {
 			for range 3 {
 				w.reconcile(w.machines, machine.Name)
 			}
@@ -224,6 +263,7 @@ func (w *world) round() {
 	w.passTime(tick)
 	w.runMachines()
 	w.runNodes()
+	w.runOperations()
 	for _, set := range setNames {
 		w.rolloutTurn(set)
 		w.rolloutTurn(set)
@@ -244,6 +284,9 @@ func (w *world) until(what string, holds func() bool) {
 			return
 		}
 		w.round()
+	}
+	for _, machine := range w.fleet() {
+		w.T.Log(machine.Name, w.operationState(machine.Name))
 	}
 	w.T.Fatalf("never: %s\napp: %s\ninfra: %s", what, w.state("app"), w.state("infra"))
 }

@@ -128,6 +128,11 @@ func (p *scope) admit(ctx context.Context, fleet []machinev1.Machine, views []*p
 		p.record.HeldSince = time.Time{}
 		return turn
 	}
+	if machines.OperationOf(p.machine) != nil && !machines.Deleting(p.machine) {
+		// Unlike a deletion, an operation can be called off, so it never empties a pool.
+		return fault.New(fault.Waiting, "the Machine is the last healthy member of pool %s", last).
+			After(p.durations.MemberPoll)
+	}
 	if p.record.HeldSince.IsZero() {
 		p.record.HeldSince = p.options.Clock.Now().UTC()
 	}

@@ -58,6 +58,9 @@ func (p *scope) conditionFor(result error) *machinev1.Condition {
 			failing.Severity = warning // No Machine is failed over its pools.
 		}
 		return failing
+	case p.leaving && machines.OperationOf(p.machine) != nil:
+		return conditions.FalseCondition(machines.PoolsJoined, "Left", info,
+			"the Machine is in no pool, as it %s", machines.OperationOf(p.machine))
 	case p.leaving:
 		return conditions.FalseCondition(machines.PoolsJoined, "Left", info,
 			"the Machine is in no pool, as it is being deleted or has failed")

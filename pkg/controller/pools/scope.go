@@ -185,9 +185,7 @@ func (p *scope) nodeReady(ctx context.Context, machine *machinev1.Machine) (bool
 	if client.IgnoreNotFound(err) != nil {
 		return false, fmt.Errorf("reading the Node of Machine %s: %w", machine.Name, err)
 	}
-	return slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
-		return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue
-	}), nil
+	return machines.NodeReady(&node), nil
 }
 
 // readPool reads afresh for a Machine that leaves the pool, as what it misses then is leaked.

@@ -10,9 +10,9 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/healthchecks"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machinesets"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/replacement"
@@ -53,7 +53,7 @@ func (p *scope) newCandidate() *machinev1.Machine {
 		Labels: map[string]string{machinev1.MachineClusterIDLabel: template.Labels[machinev1.MachineClusterIDLabel]},
 	}}
 	metav1.SetMetaDataAnnotation(&candidate.ObjectMeta, machines.CandidateAnnotation, p.key.Name)
-	annotate(&candidate.ObjectMeta, machines.CandidacyAnnotation, machines.Candidacy{
+	machines.SetRecord(&candidate.ObjectMeta, machines.CandidacyAnnotation, machines.Candidacy{
 		SetUID: p.Set.UID, Template: replacement.TemplateDigest(p.Set), Labels: template.Labels,
 	})
 	return candidate
@@ -63,21 +63,19 @@ func (p *scope) newCandidate() *machinev1.Machine {
 func (p *scope) selectorFor(ctx context.Context, candidate *machinev1.Machine) (string, error) {
 	spec := machines.Spec(candidate).Spec
 	withServer := labels.Merge(candidate.Labels, machines.ServerLabels(spec.Flavor, spec.Zone))
-	selects := func(s labels.Selector) bool { return s.Matches(labels.Set(candidate.Labels)) || s.Matches(withServer) }
 	sets, err := machines.ListSets(ctx, p.options.Client, p.key.Namespace)
 	for i := range sets {
 		if machinesets.Selects(&sets[i], candidate.Labels) || machinesets.Selects(&sets[i], withServer) {
 			return "MachineSet " + sets[i].Name, nil
 		}
 	}
-	var checks machinev1.MachineHealthCheckList
-	err = cmp.Or(err, p.options.Live.List(ctx, &checks, client.InNamespace(p.key.Namespace)))
-	for _, check := range checks.Items {
-		if selector, err := metav1.LabelSelectorAsSelector(&check.Spec.Selector); err == nil && selects(selector) {
-			return "MachineHealthCheck " + check.Name, nil
+	checks, checksErr := healthchecks.List(ctx, p.options.Live, p.key.Namespace)
+	for i := range checks {
+		if healthchecks.Selects(&checks[i], candidate.Labels) || healthchecks.Selects(&checks[i], withServer) {
+			return "MachineHealthCheck " + checks[i].Name, nil
 		}
 	}
-	return "", err
+	return "", cmp.Or(err, checksErr)
 }
 
 // tend looks after one candidate.
@@ -128,7 +126,7 @@ func (p *scope) tendObsolete(ctx context.Context, candidate *member, reason stri
 		record.FailedAt = p.Now.UTC().Truncate(time.Second)
 		return step("keeping candidate "+machine.Name, func(ctx context.Context) error {
 			return edit(ctx, p, machine, func(m *machinev1.Machine) {
-				annotate(&m.ObjectMeta, machines.CandidacyAnnotation, record)
+				machines.SetRecord(&m.ObjectMeta, machines.CandidacyAnnotation, record)
 			})
 		})
 	} else if kept {
@@ -159,7 +157,7 @@ func (p *scope) discardWaitsFor(ctx context.Context, candidate *member) string {
 	switch sick := p.Members.First(failing); {
 	case p.Settings.Mode == replacement.Paused:
 		return "the rollout is paused"
-	case p.held(ctx) != nil:
+	case p.options.Switches.Held(ctx, p.key.Namespace) != nil:
 		return "a safety stop holds"
 	case failing(candidate):
 	case sick != nil:

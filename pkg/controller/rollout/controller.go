@@ -1,4 +1,4 @@
-// Package rollout replaces the Machines of a MachineSet that opts in.
+// Package rollout replaces the Machines of a MachineSet that opts in, or has them resized in place.
 //
 // A successor is proven outside the set, as a candidate without an owner, while the old Machine stays untouched.
 // Once the gate allows it, the old Machine is marked and the candidate joins the set, which then removes its
@@ -60,7 +60,7 @@ type Options struct {
 	DryRun        bool
 }
 
-// Controller has one worker, so that no two sets spend the same budget. It makes at most one step in a reconcile.
+// Controller has one worker, and makes at most one step in a reconcile.
 type Controller struct {
 	options   Options
 	durations timing.Durations
@@ -96,7 +96,8 @@ func NewController(options Options) *Controller {
 func (c *Controller) AddTo(mgr manager.Manager) error {
 	wantsSet := func(set client.Object) bool { return replacement.Feature.Mentioned(set) || c.condition.Of(set) != nil }
 	wantsMachine := func(ctx context.Context, machine client.Object) bool {
-		return inRollout(machine) || replacement.Feature.MentionedBySetOf(ctx, c.options.Client, machine)
+		return inRollout(machine) || machine.GetAnnotations()[machines.ResizeFailedAnnotation] != "" ||
+			replacement.Feature.MentionedBySetOf(ctx, c.options.Client, machine)
 	}
 	return machinesets.Watch(mgr, c.durations.RolloutDebounce, wantsSet, wantsMachine).Named("rollout").Complete(c)
 }
@@ -105,7 +106,7 @@ func (c *Controller) AddTo(mgr manager.Manager) error {
 func inRollout(machine metav1.Object) bool {
 	annotations := machine.GetAnnotations()
 	return annotations[machines.CandidateAnnotation] != "" || annotations[machines.TakenOutAnnotation] != "" ||
-		annotations[machines.DeleteMark] == machines.MarkedAsReplaced
+		machines.Replaced(machine)
 }
 
 // Sets returns where each rollout stands.
@@ -120,6 +121,8 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	// The cache only tells whether there may be something to do. Every step is decided again on a fresh read.
 	p, next, err := c.decide(ctx, key, false)
 	if err == nil && next.step != nil {
+		c.options.Switches.Disrupting.Lock()
+		defer c.options.Switches.Disrupting.Unlock()
 		p, next, err = c.decide(ctx, key, true)
 	}
 	if err != nil {

@@ -16,6 +16,9 @@ func (p *scope) next(ctx context.Context) *decision {
 	if p.haltIsOver(ctx) {
 		return p.removeAnnotation(replacement.HaltAnnotation)
 	}
+	if next := p.haltOnFailedResize(); next != nil {
+		return next
+	}
 	stop := p.stop(ctx)
 	for _, old := range p.TakenOut {
 		if next := p.settleTakenOut(ctx, old, stop); next != nil {
@@ -71,7 +74,7 @@ func (p *scope) stop(ctx context.Context) *decision {
 	if p.All.First(unfinished) == nil {
 		return p.paused() // A set with nothing to do is not held up by anything.
 	}
-	if err := p.held(ctx); err != nil {
+	if err := p.options.Switches.Held(ctx, p.key.Namespace); err != nil {
 		return report(metrics.RolloutHeld, "Held because %v", err)
 	}
 	if slices.Concat(p.Members, p.Candidates, p.TakenOut).First(func(m *member) bool { return !m.Current }) != nil {
@@ -79,10 +82,6 @@ func (p *scope) stop(ctx context.Context) *decision {
 			"Waiting for a current list of the servers, or for the user data or image that the set follows")
 	}
 	return p.paused()
-}
-
-func (p *scope) held(ctx context.Context) error {
-	return cmp.Or(p.options.Switches.Frozen(ctx), p.options.Switches.BreakerOpen(ctx, p.key.Namespace))
 }
 
 func (p *scope) paused() *decision {
@@ -98,10 +97,12 @@ func (p *scope) advance(ctx context.Context) *decision {
 	switch successor := p.Successor(); {
 	case len(due) == 0 && idle:
 		return p.upToDate()
-	case len(due) == 0, len(p.TakenOut) > 0:
+	case len(due) == 0, len(p.TakenOut) > 0, p.All.First((*member).Resizing) != nil:
 		return p.replacing()
 	case !window.OpenFor(p.Now, 0), idle && !window.OpenFor(p.Now, p.Settings.ReadyTimeout):
 		return p.outsideWindow()
+	case p.Settings.InPlace:
+		return p.resize(ctx, due)
 	case successor != nil:
 		return p.swap(ctx, due, successor)
 	case !window.OpenFor(p.Now, p.Settings.ReadyTimeout):
@@ -116,6 +117,9 @@ func (p *scope) advance(ctx context.Context) *decision {
 }
 
 func (p *scope) upToDate() *decision {
+	if left := p.leftAsTheyAre(); left != "" {
+		return report(metrics.RolloutUpToDate, "No Machine can be resized. %s", left)
+	}
 	if kept := p.Members.Where(func(m *member) bool { return len(m.Reasons) > 0 }); len(kept) > 0 {
 		return report(metrics.RolloutUpToDate, "No Machine is due. Outdated, but marked to be kept: %d", len(kept))
 	}
@@ -123,6 +127,9 @@ func (p *scope) upToDate() *decision {
 }
 
 func (p *scope) replacing() *decision {
+	if p.Settings.InPlace {
+		return report(metrics.RolloutReplacing, "Machines still to resize: %d", len(p.Due()))
+	}
 	return report(metrics.RolloutReplacing, "Machines still to replace: %d", len(p.Due())+len(p.TakenOut))
 }
 
@@ -136,7 +143,7 @@ func (p *scope) pick(
 	ctx context.Context, due replacement.Members, successor *member, skip int,
 ) (target *member, first *disruption.Blocker) {
 	for _, m := range due {
-		if blocker := p.Blocker(ctx, p.Request(m, successor)); blocker != nil {
+		if blocker := disruption.First(p.BlockersOf(ctx, m, p.Request(m, successor))); blocker != nil {
 			first = cmp.Or(first, blocker)
 		} else if skip--; skip < 0 {
 			return m, nil
@@ -148,15 +155,19 @@ func (p *scope) pick(
 // blocked reports the gate's answer. A budget that the rollout itself uses up is no news.
 func (p *scope) blocked(blocker *disruption.Blocker) *decision {
 	var result *decision
+	verb, done := "replace", "replaced"
+	if p.Settings.InPlace {
+		verb, done = "resize", "resized"
+	}
 	switch {
 	case blocker == nil:
 		return p.replacing()
 	case blocker.Cause.NeedsPerson():
-		result = report(metrics.RolloutBlocked, "The next Machine cannot be replaced: %s", blocker.Message)
+		result = report(metrics.RolloutBlocked, "The next Machine cannot be %s: %s", done, blocker.Message)
 	case len(p.underWaySince()) > 0 && p.Successor() == nil:
 		return p.replacing()
 	default:
-		result = report(metrics.RolloutWaiting, "Waiting to replace the next Machine: %s", blocker.Message)
+		result = report(metrics.RolloutWaiting, "Waiting to %s the next Machine: %s", verb, blocker.Message)
 	}
 	result.cause = blocker.Cause
 	return result

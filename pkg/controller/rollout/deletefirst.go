@@ -13,6 +13,7 @@ import (
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/disruption"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/replacement"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
@@ -55,7 +56,7 @@ func (p *scope) storeAwaited(awaited replacement.Awaited) *decision {
 	}
 	return step("recording the awaited Machines", func(ctx context.Context) error {
 		return edit(ctx, p, p.Set, func(set *machinev1.MachineSet) {
-			annotate(&set.ObjectMeta, replacement.AwaitedAnnotation, awaited)
+			machines.SetRecord(&set.ObjectMeta, replacement.AwaitedAnnotation, awaited)
 		})
 	})
 }

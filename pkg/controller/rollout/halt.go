@@ -60,7 +60,7 @@ func (p *scope) halt(cause, candidate string) *decision {
 			Template: replacement.SpecDigest(p.Set), WholeTemplate: replacement.TemplateDigest(p.Set),
 		}
 		err := edit(ctx, p, p.Set, func(set *machinev1.MachineSet) {
-			annotate(&set.ObjectMeta, replacement.HaltAnnotation, record)
+			machines.SetRecord(&set.ObjectMeta, replacement.HaltAnnotation, record)
 			delete(set.Annotations, replacement.AwaitedAnnotation)
 		})
 		if err == nil {

@@ -63,9 +63,7 @@ func (p *scope) releaseNode() *decision {
 	return nil
 }
 
-// setHold changes the Node and its record in one write. What someone else had set is never on record.
 func (p *scope) setHold(node *corev1.Node, wanted replacement.Hold) *decision {
-	before := replacement.HoldOf(node)
 	wanted.Set = p.key.String()
 	return step("changing Node "+node.Name, func(ctx context.Context) error {
 		// A cached Node has few of its labels and annotations. A patch that removed the last would remove them all.
@@ -74,21 +72,6 @@ func (p *scope) setHold(node *corev1.Node, wanted replacement.Hold) *decision {
 			return err
 		}
 		whole.ResourceVersion = node.ResourceVersion
-		return edit(ctx, p, &whole, func(node *corev1.Node) {
-			if !wanted.ExcludedAt.IsZero() {
-				metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, "true")
-			} else if !before.ExcludedAt.IsZero() {
-				delete(node.Labels, corev1.LabelNodeExcludeBalancers)
-			}
-			if wanted.ScaleDownDisabled {
-				metav1.SetMetaDataAnnotation(&node.ObjectMeta, replacement.ScaleDownDisabled, "true")
-			} else if before.ScaleDownDisabled {
-				delete(node.Annotations, replacement.ScaleDownDisabled)
-			}
-			annotate(&node.ObjectMeta, replacement.HoldAnnotation, wanted)
-			if wanted == (replacement.Hold{Set: wanted.Set}) {
-				delete(node.Annotations, replacement.HoldAnnotation)
-			}
-		})
+		return edit(ctx, p, &whole, func(node *corev1.Node) { wanted.Apply(node, replacement.HoldAnnotation) })
 	})
 }

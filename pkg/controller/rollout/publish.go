@@ -51,6 +51,9 @@ func (p *scope) publish(ctx context.Context, result *decision) error {
 
 func (p *scope) leavingNotes() (notes []string) {
 	for _, m := range p.All {
+		if m.Resizing() {
+			notes = append(notes, "Machine "+m.Machine.Name+" is being resized")
+		}
 		if inRollout(m.Machine) && machines.Deleting(m.Machine) {
 			notes = append(notes, "Machine "+m.Machine.Name+" is being drained and deleted")
 		}
@@ -62,6 +65,8 @@ func (p *scope) leavingNotes() (notes []string) {
 func (p *scope) underWaySince() (since []time.Time) {
 	for _, m := range p.All {
 		switch _, record := machines.RetirementOf(m.Machine); {
+		case m.Resizing():
+			since = append(since, machines.OperationOf(m.Machine).Since)
 		case !inRollout(m.Machine):
 		case !record.Since.IsZero():
 			since = append(since, record.Since)

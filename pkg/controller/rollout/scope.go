@@ -2,16 +2,13 @@ package rollout
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/disruption"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/replacement"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/status"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
@@ -73,14 +70,6 @@ func edit[T client.Object](ctx context.Context, p *scope, read T, change func(T)
 	changed := read.DeepCopyObject().(T)
 	change(changed)
 	return p.options.Client.Patch(ctx, changed, status.Locked(read))
-}
-
-// annotate stores a record as JSON.
-func annotate[T machines.Candidacy | replacement.Halt | replacement.Awaited | replacement.Hold](
-	object *metav1.ObjectMeta, key string, record T,
-) {
-	encoded, _ := json.Marshal(record) //nolint:errchkjson // These types always encode.
-	metav1.SetMetaDataAnnotation(object, key, string(encoded))
 }
 
 // confirmWorker is the last check before a Machine is given up.

@@ -101,9 +101,7 @@ func addressOf(machine *machinev1.Machine) string {
 	return "no address"
 }
 
-func markedAsReplaced(m *member) bool {
-	return m.Machine.Annotations[machines.DeleteMark] == machines.MarkedAsReplaced
-}
+func markedAsReplaced(m *member) bool { return machines.Replaced(m.Machine) }
 
 // tidyMachine takes our mark off a member that is not surplus, after a crash or a scale-up. It also takes the
 // annotations off a candidate that something else has given an owner.

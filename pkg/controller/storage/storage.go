@@ -115,9 +115,7 @@ func (w *Waiter) signOfDeath(ctx context.Context, machine *machinev1.Machine, se
 	} else if err != nil {
 		return "", fmt.Errorf("reading the Machine's Node: %w", err)
 	}
-	if slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
-		return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionUnknown
-	}) {
+	if machines.ReadyCondition(&node).Status == corev1.ConditionUnknown {
 		return "the Node has stopped reporting", nil
 	}
 	return "", nil

@@ -8,11 +8,8 @@ import (
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/healthchecks"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 )
 
@@ -21,15 +18,14 @@ func (p *Plan) judgeHealth(ctx context.Context) error {
 	if p.Complete {
 		return nil
 	}
-	var checks machinev1.MachineHealthCheckList
-	err := p.session.Client.List(ctx, &checks, client.InNamespace(p.session.Namespace))
-	if err != nil && !meta.IsNoMatchError(err) {
-		return fmt.Errorf("listing MachineHealthChecks: %w", err)
+	checks, err := healthchecks.List(ctx, p.session.Client, p.session.Namespace)
+	if err != nil {
+		return err
 	}
 	for i := range p.Servers {
 		c := &p.Servers[i]
-		for j := range checks.Items {
-			c.Refusal = cmp.Or(c.Refusal, healthRefusal(&checks.Items[j], c))
+		for j := range checks {
+			c.Refusal = cmp.Or(c.Refusal, healthRefusal(&checks[j], c))
 		}
 		if c.Refusal == "" && c.server.Status != cloud.StatusRunning {
 			p.warn("server %s is %s, and a health check that is added later would delete it", c.Server, c.server.Status)
@@ -40,8 +36,7 @@ func (p *Plan) judgeHealth(ctx context.Context) error {
 
 // healthRefusal overlooks timeouts and pauses, which only put the deletion off.
 func healthRefusal(check *machinev1.MachineHealthCheck, c *Candidate) string {
-	selector, err := metav1.LabelSelectorAsSelector(&check.Spec.Selector)
-	if err != nil || !selector.Matches(labels.Set(cmp.Or(c.existing, c.machine).Labels)) {
+	if !healthchecks.Selects(check, cmp.Or(c.existing, c.machine).Labels) {
 		return ""
 	}
 	if sign := unhealthySign(check.Spec, c); sign != "" {

@@ -38,6 +38,8 @@ const (
 	Drain        Step = "drain"
 	Volumes      Step = "volumes"
 	Finalizer    Step = "finalizer"
+	// ServerOperation is a start, stop, reboot, resize or repair.
+	ServerOperation Step = "operation"
 )
 
 // Diagnosis is what a Machine waits for.
@@ -60,7 +62,8 @@ func (f facts) diagnose() *Diagnosis {
 	if machines.Deleting(f.machine) {
 		d = f.diagnoseDeletion()
 	} else {
-		d = cmp.Or(f.diagnoseProvider(), f.diagnoseServer(), f.diagnoseJoin(), f.diagnoseNode(), f.diagnosePools())
+		d = cmp.Or(f.diagnoseProvider(), f.diagnoseOperation(),
+			f.diagnoseServer(), f.diagnoseJoin(), f.diagnoseNode(), f.diagnosePools())
 	}
 	if d == nil {
 		return nil
@@ -135,11 +138,15 @@ func (f facts) diagnoseServer() *Diagnosis {
 	}
 	d := &Diagnosis{
 		Step: Cloud, Stuck: true, Since: f.falseSince(machines.ServerRunning), Cause: fmt.Sprintf("server %s is in the state %q", name, state),
-		Next: "The provider neither starts nor replaces it. Start it in the cloudscale.ch control panel.",
+		Next: "Look at it in the cloudscale.ch control panel, and start it there.",
 	}
-	if machines.ControlPlaneSign(f.machine) == "" {
-		d.Next, d.Commands = d.Next+" Or delete the Machine to have it replaced.", []string{f.oc("delete", f.ref())}
+	if machines.ControlPlaneSign(f.machine) != "" {
+		return d
 	}
+	if state == cloud.StatusStopped {
+		d.Next, d.Commands = "Start it.", []string{f.oc("cloudscale", "start", f.machine.Name)}
+	}
+	d.Next, d.Commands = d.Next+" Or delete the Machine to have it replaced.", append(d.Commands, f.oc("delete", f.ref()))
 	return d
 }
 

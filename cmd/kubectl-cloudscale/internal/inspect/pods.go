@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/disruption"
 )
 
 // undrainedPod is a pod that a drain has yet to remove.
@@ -32,8 +34,7 @@ func readUndrained(ctx context.Context, reader client.Reader, node string) ([]un
 	}
 	var undrained []undrainedPod
 	for _, pod := range pods.Items {
-		_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
-		if owner := metav1.GetControllerOf(&pod); static || owner != nil && owner.Kind == "DaemonSet" {
+		if !disruption.Evictable(&pod) {
 			continue
 		}
 		left := undrainedPod{namespace: pod.Namespace, name: pod.Name, terminating: pod.DeletionTimestamp != nil}

@@ -62,6 +62,7 @@ type Plan struct {
 	// Budget is how many Machines are replaced at a time, for now.
 	Budget       int  `json:"budget"`
 	DeletesFirst bool `json:"deletesFirst"`
+	InPlace      bool `json:"inPlace,omitempty"`
 	// Machines are those that are due, in their order.
 	Machines []Disruption `json:"machines"`
 }
@@ -197,10 +198,11 @@ func ReadPlan(ctx context.Context, session *live.Session, set string) (*Plan, er
 	}
 	r.readable(view.Settings.Problem)
 	plan := &Plan{Budget: view.Budget(), DeletesFirst: view.Settings.DeletesFirst(), Machines: []Disruption{}}
+	plan.InPlace = view.Settings.InPlace
 	for _, m := range view.Due() {
 		session.Progress.Step("Looking at Machine %s", m.Machine.Name)
 		answer := r.ask(ctx, view, m)
-		if view.NodeOf(m.Machine) != nil {
+		if view.NodeOf(m.Machine) != nil && (!plan.InPlace || m.NeedsStop()) {
 			answer.Pods = r.evictions(ctx, m.Machine.Status.NodeRef.Name)
 		}
 		plan.Machines = append(plan.Machines, answer)
@@ -217,7 +219,7 @@ func (r *rolloutReader) ask(ctx context.Context, view *replacement.View, m *repl
 	}
 	request := view.Request(m, view.Successor())
 	request.Rehearsal = request.Rehearsal && len(view.Candidates) == 0
-	answer.Reasons, answer.Blockers = m.Reasons, slices.Collect(view.Blockers(ctx, request))
+	answer.Reasons, answer.Blockers = m.Reasons, slices.Collect(view.BlockersOf(ctx, m, request))
 	if m.ControlPlane != "" {
 		answer.Blockers = []*disruption.Blocker{{Cause: "control_plane", Message: m.ControlPlane}}
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/live"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/healthchecks"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/specdiff"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
@@ -37,6 +38,9 @@ type Machine struct {
 	Node      Node    `json:"node"`
 	Drift     []Drift `json:"drift,omitempty"`
 	Pools     []Pool  `json:"pools,omitempty"`
+	// Operation is the one that is under way, and LastOperation how the one before it ended.
+	Operation     *Operation       `json:"operation,omitempty"`
+	LastOperation machines.Outcome `json:"lastOperation,omitzero"`
 	// Diagnosis is nil if the Machine waits for nothing.
 	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
 }
@@ -162,6 +166,9 @@ func describeSet(set *machinev1.MachineSet, fleet []Machine) MachineSet {
 	if len(template.Errors) > 0 {
 		described.Notes = append(described.Notes, "invalid template: "+template.Errors.String())
 	}
+	if problem := healthchecks.RepairSettingsOf(set).Problem; problem != nil {
+		described.Notes = append(described.Notes, "its Machines would not be repaired: "+problem.Error())
+	}
 	for _, condition := range set.Status.Conditions {
 		if condition.Type == "RollingReplacement" {
 			described.Notes = append(described.Notes, fmt.Sprintf("rolling replacement %s: %s", condition.Reason, condition.Message))
@@ -177,6 +184,7 @@ func (f facts) describe() Machine {
 		ControlPlane: machines.ControlPlaneSign(machine) != "", Server: f.describeServer(), Node: f.describeNode(), Diagnosis: f.diagnose(),
 	}
 	described.Candidate = machines.IsCandidate(machine)
+	f.describeOperations(&described)
 	for _, d := range specdiff.Compare(f.set, machine, f.cloud) {
 		described.Drift = append(described.Drift, Drift{Field: string(d.Field), Template: d.Template, Machine: d.Machine, Server: d.Server, Summary: d.String()})
 	}

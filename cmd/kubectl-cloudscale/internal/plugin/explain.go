@@ -65,6 +65,9 @@ func printExplanation(out io.Writer, e *inspect.Explanation) {
 	for _, pool := range e.Pools {
 		rows = append(rows, []string{"Pool", fmt.Sprintf("%s port %d, %s", pool.UUID, pool.Port, map[bool]string{true: "joined", false: "not joined"}[pool.Joined])})
 	}
+	if last := e.LastOperation; last.Result != "" {
+		rows = append(rows, []string{"Last operation", fmt.Sprintf("%s ago. %s", age(last.At), last)})
+	}
 	if e.Disruption != nil {
 		rows = append(rows, disruptionRows(*e.Disruption)...)
 	}

@@ -140,15 +140,17 @@ It exits 1 if a Machine is blocked, else 2 if anything could not be read.`,
 
 func printRolloutPlan(out io.Writer, plan *inspect.Plan) {
 	printRollouts(out, []*inspect.Rollout{&plan.Rollout}, nil, false)
-	order := "Each new Machine is usable before an old one is drained"
-	if plan.DeletesFirst {
+	done, order := "replaced", "Each new Machine is usable before an old one is drained"
+	if plan.InPlace {
+		done, order = "resized", "Each keeps its server, and is down while its flavor changes"
+	} else if plan.DeletesFirst {
 		order = "Each is deleted before its replacement is made"
 	}
 	if len(plan.Machines) == 0 {
-		console.Println(out, "No Machine would be replaced.")
+		console.Println(out, "No Machine would be %s.", done)
 	} else {
-		console.Println(out, "%s would be replaced, %d at a time to begin with. %s.",
-			console.Count(len(plan.Machines), "Machine"), plan.Budget, order)
+		console.Println(out, "%s would be %s, %d at a time to begin with. %s.",
+			console.Count(len(plan.Machines), "Machine"), done, plan.Budget, order)
 	}
 	for _, m := range plan.Machines {
 		fmt.Fprintf(out, "\n%s\n", console.Line(m.Name))

@@ -108,6 +108,9 @@ func restartRollout(set *machinev1.MachineSet, settings replacement.Settings) (s
 	if settings.Mode != replacement.Enabled || replacement.HaltOf(set) != nil {
 		return "", errors.New("the rollout is paused, aborted or halted. Resume it first")
 	}
+	if settings.InPlace {
+		return "", errors.New("the set is updated in place, so none of its Machines is replaced")
+	}
 	set.Annotations[replacement.RestartAnnotation] = time.Now().UTC().Format(time.RFC3339)
 	return fmt.Sprintf("its Machines will be replaced. To follow: oc cloudscale -n %s rollout status --watch %s",
 		set.Namespace, set.Name), nil

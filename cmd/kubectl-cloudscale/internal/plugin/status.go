@@ -13,6 +13,7 @@ import (
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/inspect"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/console"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -110,6 +111,9 @@ func printMachines(out io.Writer, fleet []inspect.Machine) {
 		if m.Diagnosis != nil {
 			waitsFor = stepOf(m.Diagnosis)
 		}
+		if m.Operation != nil {
+			waitsFor = operationOf(m.Operation)
+		}
 		rows = append(rows, []string{
 			m.Name, setOf(m), m.Phase, age(m.CreatedAt), m.Server.State, m.Server.Flavor, nodeState(m.Node),
 			strings.Join(fields, ","), pools, waitsFor,
@@ -157,6 +161,13 @@ func stepOf(d *inspect.Diagnosis) string {
 		return fmt.Sprintf("%s (%s)", d.Step, d.Class)
 	}
 	return string(d.Step)
+}
+
+func operationOf(operation *inspect.Operation) string {
+	if operation.Step == machines.Stopped {
+		return "start (stopped by an operator)"
+	}
+	return fmt.Sprintf("%s (%s)", operation.Kind, strings.ReplaceAll(string(operation.Step), "_", " "))
 }
 
 func nodeState(node inspect.Node) string {

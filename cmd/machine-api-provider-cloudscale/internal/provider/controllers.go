@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controller/operations"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/actuator"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/controller/capacity"
@@ -40,18 +41,23 @@ func (p *Parts) addControllers(mgr manager.Manager) error {
 		Switches: p.Switches, Metrics: p.Metrics, Interval: p.durations.SetResync, DryRun: p.Options.DryRun,
 		Secrets: p.Secrets, Renderer: p.Renderer, RetryInterval: p.Options.RetryInterval,
 	})
+	serverOperations := operations.NewController(operations.Options{
+		Client: p.machineWriter(), Live: p.Live, Events: p.Events, Clock: p.Clock, Projects: p.Projects, Guard: p.Guard,
+		Switches: p.Switches, Metrics: p.Metrics, Durations: p.durations, DryRun: p.Options.DryRun,
+	})
 	capacities := capacity.NewController(capacity.Options{
 		Client: p.Client, Projects: p.Projects, RetryInterval: p.durations.LongestRetry,
 	})
 	p.Metrics.WatchPreflight(preflights.Results)
 	p.Metrics.WatchPools()
+	p.Metrics.WatchServerOperations()
 	p.Metrics.WatchDrift(drifts.Sets)
 	p.Metrics.WatchRollouts(rollouts.Sets)
 	p.Metrics.WatchHostExporters(hostExporters.Sets)
 
 	for _, c := range []addable{
 		p.MachineController, p.Orphans, pools.NewController(p.poolOptions()),
-		capacities, preflights, drifts, rollouts, hostExporters,
+		capacities, preflights, drifts, rollouts, serverOperations, hostExporters,
 	} {
 		err = errors.Join(err, c.AddTo(mgr))
 	}
