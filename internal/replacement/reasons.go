@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/bootimage"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/secrets"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
@@ -47,20 +48,14 @@ func (v *View) UserData(ctx context.Context) *secrets.Digest {
 }
 
 // newestImage returns the custom image that the template's slug stands for, or nil if it names none.
-func (v *View) newestImage(ctx context.Context) (newest *cloud.CustomImage, _ error) {
+func (v *View) newestImage(ctx context.Context) (*cloud.CustomImage, error) {
 	template := machines.FromTemplate(v.Set)
 	entry, err := v.surveyor.options.Projects.ForMachine(ctx, template)
-	if err != nil {
+	name := machines.Spec(template).Spec.Image
+	if err != nil || !bootimage.BySlug(name) {
 		return nil, err
 	}
-	images, err := entry.Project.CustomImages.All(ctx)
-	for _, image := range images {
-		if "custom:"+image.Slug == machines.Spec(template).Spec.Image &&
-			(newest == nil || image.CreatedAt.After(newest.CreatedAt)) {
-			newest = image
-		}
-	}
-	return newest, err
+	return bootimage.Lookup(ctx, entry.Project, name)
 }
 
 func (v *View) findReasons(m *Member, in inputs) {

@@ -7,16 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/uuid"
-
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/bootimage"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 )
-
-const customImagePrefix = "custom:"
-
-func isCustom(image string) bool {
-	return strings.HasPrefix(image, customImagePrefix) || uuid.Validate(image) == nil
-}
 
 func (c *checker) stockImage(ctx context.Context, fresh freshness) error {
 	images, err := read(ctx, c.project.Images, fresh, c.moment)
@@ -46,14 +39,13 @@ func (c *checker) customImage(ctx context.Context, fresh freshness) (err error) 
 		return err
 	}
 	// An import does not tell its slug, so any may be of an image that is named by one.
-	bySlug := strings.HasPrefix(c.spec.Image, customImagePrefix)
 	inProgress := slices.ContainsFunc(slices.Collect(maps.Values(imports)), (*cloud.ImageImport).InProgress)
 	switch own := imports[strings.ToLower(c.spec.Image)]; {
 	case own != nil && own.InProgress():
 		c.doubt("it is still being imported")
 	case own != nil && own.Failed():
 		c.Problems[len(c.Problems)-1].Suggestion = "its import failed"
-	case bySlug && inProgress:
+	case bootimage.BySlug(c.spec.Image) && inProgress:
 		c.doubt("an image is being imported that may be it")
 	case len(images) == 0:
 		c.doubt("the list of custom images is empty")
@@ -61,34 +53,24 @@ func (c *checker) customImage(ctx context.Context, fresh freshness) (err error) 
 	return nil
 }
 
-// judgeCustomImage reports a problem unless the image that the cloud would pick is in the zone. Of several
-// with one slug it picks the newest, even if that is only in another zone.
+// judgeCustomImage reports a problem unless the image that the cloud would pick is in the zone.
 func (c *checker) judgeCustomImage(images map[string]*cloud.CustomImage) (usable bool) {
-	var (
-		names   []string
-		matches []*cloud.CustomImage
-	)
-	for _, image := range images {
-		names = append(names, customImagePrefix+image.Slug)
-		if customImagePrefix+image.Slug == c.spec.Image || strings.EqualFold(image.UUID, c.spec.Image) {
-			matches = append(matches, image)
-		}
-	}
+	matches := bootimage.Matching(images, c.spec.Image)
 	if len(matches) == 0 {
+		var names []string
+		for _, image := range images {
+			names = append(names, bootimage.Prefix+image.Slug)
+		}
 		c.report("image", closest(c.spec.Image, names), "the project has no custom image %q", c.spec.Image)
 		return false
 	}
-	byAge := func(a, b *cloud.CustomImage) int {
-		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.UUID, b.UUID))
-	}
-	newest := slices.MaxFunc(matches, byAge)
-	inZone := slices.DeleteFunc(matches, func(image *cloud.CustomImage) bool { return c.outside(image.Zones...) })
-	if len(inZone) == 0 {
+	inZone := slices.IndexFunc(matches, func(image *cloud.CustomImage) bool { return !c.outside(image.Zones...) })
+	if inZone < 0 {
 		c.report("image", "import it there too", "%q does not exist in zone %s", c.spec.Image, c.spec.Zone)
 		return false
 	}
 	// Which of two images of the same age it picks is unknown.
-	if best := slices.MaxFunc(inZone, byAge); best.CreatedAt.Before(newest.CreatedAt) {
+	if newest, best := matches[0], matches[inZone]; best.CreatedAt.Before(newest.CreatedAt) {
 		c.report("image", "import it for all zones that use the slug, or name the older image "+best.UUID,
 			"%q means the newest image with that slug, %s, which does not exist in zone %s",
 			c.spec.Image, newest.UUID, c.spec.Zone)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/bootimage"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
@@ -42,7 +43,7 @@ func Check(ctx context.Context, project *cloud.Project, spec providerspec.Spec, 
 	if len(c.Problems) > 0 && c.Problems[0].Field == "zone" {
 		c.spec.Zone = "" // Everything else would be reported as in the wrong zone.
 	}
-	if isCustom(spec.Image) {
+	if bootimage.IsCustom(spec.Image) {
 		c.consult(ctx, c.customImage)
 	} else {
 		c.consult(ctx, c.stockImage)
