@@ -11,6 +11,7 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/bootimage"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/secrets"
@@ -129,6 +130,17 @@ func (c *SetChecker) CheckSpec(ctx context.Context, set *machinev1.MachineSet, m
 	default:
 		return findings, err
 	}
+}
+
+// CachedImage returns the set's custom image, or nil. It goes by what CheckSpec has read, and makes no call.
+func (c *SetChecker) CachedImage(set *machinev1.MachineSet) *cloud.CustomImage {
+	machine := machines.FromTemplate(set)
+	source, err := projects.SourceOf(machine)
+	project := c.tokens[source].project
+	if err != nil || project == nil {
+		return nil
+	}
+	return bootimage.Resolve(project.CustomImages.AtHand(), machines.Spec(machine).Spec.Image)
 }
 
 func tokenFinding(source projects.Source, cause string) Finding {

@@ -1,6 +1,8 @@
 package metrics
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
@@ -17,12 +19,20 @@ var (
 		Name: "machineset_preflight_problems", Type: Gauge, Family: preflightFamily, Stability: Alpha, Labels: perSet("check"),
 		Help: "Problems that keep the MachineSet from making a server, by check: spec, token, zone, flavor, image, network, server_groups or user_data. Absent when there are none.",
 	})
+	imageCreated = define(Definition{
+		Name: "machineset_image_created_timestamp_seconds", Type: Gauge, Family: preflightFamily, Stability: Alpha,
+		Labels: perSet(),
+		Help: "When the custom image that the MachineSet's next server would boot was imported. " +
+			"Absent for a stock image, a missing image and the control plane.",
+	})
 )
 
 // PreflightResult is the latest verdict on one set. It passed if there are no findings.
 type PreflightResult struct {
 	Set      types.NamespacedName
 	Findings speccheck.Findings
+	// ImageCreatedAt is zero unless the set names a custom image that exists.
+	ImageCreatedAt time.Time
 }
 
 // WatchPreflight reports the latest results.
@@ -30,6 +40,9 @@ func (r *Recorder) WatchPreflight(results func() []PreflightResult) {
 	r.addGauges(func(s *scrape) {
 		for _, result := range results() {
 			s.add(preflightPassed, oneIf(len(result.Findings) == 0), result.Set.Namespace, result.Set.Name)
+			if created := result.ImageCreatedAt; !created.IsZero() {
+				s.add(imageCreated, float64(created.Unix()), result.Set.Namespace, result.Set.Name)
+			}
 			for _, finding := range result.Findings {
 				s.add(preflightProblems, 1, result.Set.Namespace, result.Set.Name, string(finding.Subject))
 			}

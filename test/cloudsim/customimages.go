@@ -1,8 +1,10 @@
 package cloudsim
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"time"
 )
 
@@ -15,6 +17,33 @@ type CustomImage struct {
 	UserDataHandling, FirmwareType string
 	Tags                           map[string]string
 	CreatedAt                      time.Time
+}
+
+// SeedCustomImage adds an image that is already there. What is unset is as for AddCustomImage.
+func (p *Project) SeedCustomImage(seed CustomImage) CustomImage {
+	defer p.cloud.lock()()
+	seed.UUID, seed.Name = orNewUUID(seed.UUID), cmp.Or(seed.Name, seed.Slug)
+	seed.UserDataHandling = cmp.Or(seed.UserDataHandling, "pass-through")
+	seed.FirmwareType, seed.CreatedAt = cmp.Or(seed.FirmwareType, "bios"), cmp.Or(seed.CreatedAt, p.cloud.now)
+	if len(seed.Zones) == 0 {
+		seed.Zones = zones
+	}
+	p.customImages.add(seed.UUID, new(seed.clone()))
+	// The last row with a slug counts as its newest.
+	slices.SortStableFunc(p.customImages.rows, func(a, b *CustomImage) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	return seed.clone()
+}
+
+// CustomImages returns the project's images.
+func (p *Project) CustomImages() []CustomImage {
+	defer p.cloud.lock()()
+	return convert(p.customImages.rows, (*CustomImage).clone)
+}
+
+func (i *CustomImage) clone() CustomImage {
+	copied := *i
+	copied.Zones, copied.Tags = slices.Clone(i.Zones), copyTags(i.Tags)
+	return copied
 }
 
 type wireCustomImage struct {

@@ -43,6 +43,7 @@ func (p *Project) importImage(in *call) reply {
 	f := parseForm(in.body)
 	f.require("url", "name", "zones", "user_data_handling")
 	image := readCustomImage(f, CustomImage{UUID: uuid.NewString(), FirmwareType: "bios", CreatedAt: p.cloud.now})
+	f.choice("source_format", "raw", "raw", "qcow2", "iso")
 	var source string
 	f.optional("url", &source)
 	f.optional("zones", &image.Zones)

@@ -13,6 +13,19 @@ groups:
             set's PreflightFailed event and "oc cloudscale doctor" name the field.
           runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleMachineSetPreflightFailing.md
 
+      - alert: CloudscaleBootImageOld
+        expr: |
+          time() - max by (namespace, machineset) (max_over_time(mapi_cloudscale_machineset_image_created_timestamp_seconds[5m]))
+          > 8760 * 3600
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: MachineSet {{ $labels.machineset }} boots from an image that is over a year old.
+          description: >-
+            Running Nodes are not affected. A new one starts from that image and has to update itself, and an image that
+            is too far behind the cluster may fail to join. "oc cloudscale images list" shows it.
+          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleBootImageOld.md
+
       - alert: CloudscaleMachinesLeftBehind
         expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_machineset_left_behind_machines[5m])) > 0
         for: 15m

@@ -22,6 +22,23 @@ tests:
     promql_expr_test:
       - {eval_time: 10m, expr: 'ALERTS{alertname="CloudscaleMachineSetPreflightFailing"}', exp_samples: []}
 
+  # The test's clock starts at 0, so an image of -31535430 turns a year old after nine and a half minutes.
+  - name: an image turns a year old, stays reported across a change of leader, and is replaced
+    input_series:
+      - series: 'mapi_cloudscale_machineset_image_created_timestamp_seconds{namespace="openshift-machine-api", pod="a", machineset="app"}'
+        values: -31535430x30 stale
+      - series: 'mapi_cloudscale_machineset_image_created_timestamp_seconds{namespace="openshift-machine-api", pod="b", machineset="app"}'
+        values: _x33 -31535430x46 4800x10
+      - series: 'mapi_cloudscale_machineset_image_created_timestamp_seconds{namespace="openshift-machine-api", pod="b", machineset="recent"}'
+        values: -25920000x90
+    promql_expr_test:
+      - {eval_time: 9m, expr: 'ALERTS{alertname="CloudscaleBootImageOld"}', exp_samples: []}
+      - {eval_time: 69m, expr: 'ALERTS{alertname="CloudscaleBootImageOld"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleBootImageOld", alertstate="pending", namespace="openshift-machine-api", severity="info", machineset="app"}'}]}
+      - {eval_time: 70m, expr: 'ALERTS{alertname="CloudscaleBootImageOld"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleBootImageOld", alertstate="firing", namespace="openshift-machine-api", severity="info", machineset="app"}'}]}
+      - {eval_time: 81m, expr: 'ALERTS{alertname="CloudscaleBootImageOld"}', exp_samples: []}
+
   - name: Machines stay left behind across a change of leader, and a short relabelling passes
     input_series:
       - series: 'mapi_cloudscale_machineset_left_behind_machines{namespace="openshift-machine-api", pod="a", machineset="app"}'

@@ -163,7 +163,11 @@ func (c *Controller) round(ctx context.Context) error {
 		failure := errors.Join(known.checkSpec(ctx, &checker, set), c.checkUserData(ctx, &checker, set, known))
 		err = cmp.Or(failure, err)
 		if findings := slices.Concat(known.ofSpec, known.ofUserData); len(findings) > 0 || known.specChecked && !known.renderedAt.IsZero() {
-			results = append(results, Result{Set: client.ObjectKeyFromObject(set), Findings: findings})
+			result := Result{Set: client.ObjectKeyFromObject(set), Findings: findings}
+			if image := checker.CachedImage(set); image != nil {
+				result.ImageCreatedAt = image.CreatedAt
+			}
+			results = append(results, result)
 			c.report(ctx, set, known, findings.String())
 		}
 	}
