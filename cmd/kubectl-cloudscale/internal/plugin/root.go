@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -57,7 +58,11 @@ func Run(ctx context.Context, commandLine []string, streams genericiooptions.IOS
 	case errors.Is(err, errFindings):
 		return exitFindings
 	default:
-		fmt.Fprintln(a.ErrOut, "error:", console.Lines(err.Error()))
+		message := err.Error()
+		if slices.Contains(args, "images") || slices.Contains(args, "import") {
+			message = withoutURLs(message, args)
+		}
+		fmt.Fprintln(a.ErrOut, "error:", console.Lines(message))
 		return exitTrouble
 	}
 }
@@ -70,6 +75,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 Commands that ask the cloud read the API token from the Secret that the Machines name.
 Only adopt, selftest, orphans --delete and rollout restart change servers, and each asks first.
+Only images import and images prune change images, and they ask first too.
 
 Exit codes: 0 done, 1 something is wrong or was refused, 2 the command could not do its job.`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "oc cloudscale"},
@@ -90,6 +96,7 @@ Exit codes: 0 done, 1 something is wrong or was refused, 2 the command could not
 	root.AddCommand(
 		a.validateCommand(), a.schemaCommand(), a.doctorCommand(), a.statusCommand(), a.explainCommand(),
 		a.adoptCommand(), a.orphansCommand(), a.reportCommand(), a.selftestCommand(), a.rolloutCommand(),
+		a.imagesCommand(),
 	)
 	root.AddCommand(a.powerCommands()...)
 	return root
