@@ -95,7 +95,7 @@ func TestImportRefusesToStrandAZone(t *testing.T) {
 		options ImportOptions
 		refusal string
 	}{
-		"of a set": {func(*world) {}, ImportOptions{Zones: rma1}, "Zone lpg1 would lose custom:rhcos, but MachineSet app"},
+		"of a set": {func(*world) {}, ImportOptions{Zones: rma1}, "Zone lpg1 would lose custom:rhcos: MachineSet app"},
 		"of a Machine": {
 			func(w *world) { w.NewMachine("lone", boots("custom:rhcos"), inZone("rma1")) },
 			ImportOptions{Zones: lpg1}, "Machine lone uses",

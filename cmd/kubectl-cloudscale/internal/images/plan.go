@@ -147,7 +147,7 @@ func (p *Plan) neededZones(s *survey) map[string]string {
 		case users[""] != "" && (hasSlug || current == nil):
 			needed[zone] = users[""] + " uses the slug in the project's default zone, which may be this one"
 		case hasSlug && !slices.Contains(p.options.DropZones, zone):
-			needed[zone] = "the slug is there now, and another cluster may use it (if none does: --drop-zone " + zone + ")"
+			needed[zone] = "another cluster may use the slug there. If none does, give --drop-zone " + zone
 		}
 	}
 	return needed
@@ -171,7 +171,7 @@ func (p *Plan) review(s *survey, now time.Time) {
 	needed := p.neededZones(s)
 	for _, zone := range slices.Sorted(maps.Keys(needed)) {
 		if !slices.Contains(p.Zones, zone) || slices.Contains(p.options.DropZones, zone) {
-			p.Refusals = append(p.Refusals, fmt.Sprintf("Zone %s would lose %s, but %s.",
+			p.Refusals = append(p.Refusals, fmt.Sprintf("Zone %s would lose %s: %s.",
 				zone, bootimage.Prefix+p.Slug, needed[zone]))
 		}
 	}

@@ -55,7 +55,8 @@ func TestPruneKeepsWhatIsOrMayBeInUse(t *testing.T) {
 	}{
 		"nothing uses it": {func(*world, string) {}, ""},
 		"a template names its UUID in capitals": {
-			func(w *world, old string) { w.addSet("pinned", boots(strings.ToUpper(old))) }, "in use by MachineSet pinned",
+			func(w *world, old string) { w.addSet("pinned", boots(strings.ToUpper(old))) },
+			"in use by MachineSet pinned",
 		},
 		"a template of another namespace names it": {func(w *world, old string) {
 			w.addSet("pinned", boots(old), func(m *machinev1.Machine) { m.Namespace = "other" })
@@ -89,8 +90,10 @@ func TestPruneKeepsWhatIsOrMayBeInUse(t *testing.T) {
 			func(w *world, _ string) { w.showServer(`{"slug": "custom:former", "name": "former"}`) }, byServer,
 		},
 		"a server's image is unreadable": {func(w *world, _ string) { w.showServer(`7`) }, byServer},
-		"a server is older than it":      {func(w *world, _ string) { w.addServer("sister", "custom:gone", 200*day) }, ""},
-		"a server has a stock image":     {func(w *world, _ string) { w.addServer("sister", "debian-13", day) }, ""},
+		"a server is older than it": {
+			func(w *world, _ string) { w.addServer("sister", "custom:gone", 200*day) }, "",
+		},
+		"a server has a stock image": {func(w *world, _ string) { w.addServer("sister", "debian-13", day) }, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -184,8 +187,8 @@ func TestPruneJudgesEachImageAfreshAndDeletesOnlyWhatWasShown(t *testing.T) {
 
 func TestPruneStopsAtARefusalAndALaterRunFinishes(t *testing.T) {
 	w := newWorld(t)
-	for _, age := range []time.Duration{3, 2, 1} {
-		w.addImage(fmt.Sprint(int(age)), "rhcos", age*day)
+	for _, days := range []int{3, 2, 1} {
+		w.addImage(fmt.Sprint(days), "rhcos", time.Duration(days)*day)
 	}
 	w.Cloud.Inject(cloudsim.Fault{Route: deleteImage, Status: http.StatusBadRequest}.Once())
 	stale := w.planPruning()

@@ -131,7 +131,7 @@ func (m Manager) readCluster(ctx context.Context, surveys ...*survey) error {
 func (s *survey) sameProject(other *survey) bool {
 	return s.project == other.project ||
 		slices.ContainsFunc(s.images, func(image *cloud.ImageDetails) bool { return other.image(image.UUID) != nil }) ||
-		slices.ContainsFunc(s.servers, func(server *cloud.ServerOrigin) bool { return other.server(server.UUID) != nil })
+		slices.ContainsFunc(s.servers, func(own *cloud.ServerOrigin) bool { return other.server(own.UUID) != nil })
 }
 
 func first[T any](items []*T, matches func(*T) bool) *T {

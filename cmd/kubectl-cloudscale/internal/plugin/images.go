@@ -183,7 +183,8 @@ func (c *imageCommands) prune(ctx context.Context, options images.PruneOptions) 
 		}
 		err = manager.Prune(ctx, pruning)
 	}
-	return cmp.Or(c.print(pruning, func(out io.Writer) { printPruning(out, pruning) }), err, findingsIf(pruning.Refused()))
+	printErr := c.print(pruning, func(out io.Writer) { printPruning(out, pruning) })
+	return cmp.Or(printErr, err, findingsIf(pruning.Refused()))
 }
 
 func (c *imageCommands) confirmPruning(ctx context.Context, pruning *images.Pruning) error {
@@ -211,7 +212,8 @@ func printPruning(out io.Writer, pruning *images.Pruning) {
 	printImageTable(out, rows)
 	switch left := pruning.Deletable(); {
 	case left > 0:
-		console.Println(out, "%s to delete. Another cluster's template that names one by UUID cannot be seen from here.",
+		console.Println(out,
+			"%s to delete. Another cluster's template that names one by UUID cannot be seen from here.",
 			console.Count(left, "image"))
 	case deleted > 0:
 		console.Println(out, "%s deleted.", console.Count(deleted, "image"))

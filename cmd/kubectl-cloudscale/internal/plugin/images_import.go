@@ -59,7 +59,7 @@ stopped. While it runs, the same command waits for it again.`,
 	flags.StringVar(&options.Slug, "slug", "", "The image's slug (default: the one that the MachineSets use)")
 	flags.StringVar(&options.Name, "name", "", "The image's name (default: the slug and the time)")
 	flags.StringSliceVar(&options.Zones, "zone", nil, "The image's zones (default: all that use the slug)")
-	flags.StringSliceVar(&options.DropZones, "drop-zone", nil, "A zone that has the slug now, and that no cluster needs")
+	flags.StringSliceVar(&options.DropZones, "drop-zone", nil, "A zone that has the slug now, and no cluster needs")
 	choice := func(value *string, name, usage string, choices []string, fallback string) {
 		flags.StringVar(value, name, "",
 			fmt.Sprintf("%s: %s (default: %s)", usage, strings.Join(choices, ", "), fallback))

@@ -57,13 +57,14 @@ func (a *app) readURL(ctx context.Context) (string, error) {
 
 // withoutURLs keeps a signed URL that was put in the wrong place out of a message that quotes the command line.
 func withoutURLs(message string, args []string) string {
+	const withheld = "[URL withheld]"
 	for _, arg := range args {
 		if _, value, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(arg, "-") {
 			arg = value
 		}
 		if arg = strings.TrimSpace(arg); strings.Contains(arg, "://") {
 			quoted := strconv.Quote(arg)
-			message = strings.NewReplacer(arg, "[URL withheld]", quoted[1:len(quoted)-1], "[URL withheld]").Replace(message)
+			message = strings.NewReplacer(arg, withheld, quoted[1:len(quoted)-1], withheld).Replace(message)
 		}
 	}
 	return message
