@@ -81,6 +81,8 @@ type call struct {
 	method, path string
 	ids          []string
 	body         any
+	// query is already encoded.
+	query string
 	// summary says what a write does, for the write guard.
 	summary string
 	// secret is text of the body that an error must not echo.
@@ -96,6 +98,9 @@ func (c call) url(base string) string {
 	path := c.path
 	for _, id := range c.ids {
 		path = strings.Replace(path, "{uuid}", url.PathEscape(id), 1)
+	}
+	if c.query != "" {
+		path += "?" + c.query
 	}
 	return base + path
 }

@@ -3,7 +3,6 @@ package cloud
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -123,12 +122,17 @@ func (i *Inventory) noteChange() {
 }
 
 func (i *Inventory) notify(before, after map[string]*Server) {
-	var changed []*Server
+	// Host keys wake a Machine, but are no sign that the cloud is at work, so they do not speed the lists up.
+	var changed, booted []*Server
 	for uuid, server := range after {
-		if old := before[uuid]; old == nil {
+		switch old := before[uuid]; {
+		case old == nil:
 			changed = append(changed, server)
-		} else if old != server && !reflect.DeepEqual(old, server) {
+		case old == server:
+		case !sameButForHostKeys(*old, *server):
 			changed = append(changed, old, server)
+		case old.ShowsHostKeys() != server.ShowsHostKeys():
+			booted = append(booted, old, server)
 		}
 	}
 	for uuid, old := range before {
@@ -139,6 +143,7 @@ func (i *Inventory) notify(before, after map[string]*Server) {
 	if slices.ContainsFunc(changed, i.options.Watches) {
 		i.noteChange()
 	}
+	changed = append(changed, booted...)
 	// Whoever asked for the first list gets it as the answer, and needs no waking.
 	if len(changed) > 0 && before != nil {
 		i.options.ServersChanged(changed)

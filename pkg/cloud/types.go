@@ -40,6 +40,9 @@ type Server struct {
 	Interfaces   []Interface    `json:"interfaces"`
 	ServerGroups []Ref          `json:"server_groups"`
 	Tags         Tags           `json:"tags"`
+
+	SSHHostKeys     Listed `json:"ssh_host_keys"`
+	SSHFingerprints Listed `json:"ssh_fingerprints"`
 }
 
 // ShortName is the server's name up to the first dot, which is the name of its Node.

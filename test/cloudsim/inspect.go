@@ -57,7 +57,8 @@ func (p *Project) copyServer(s *server) Server {
 		Groups:         convert(s.groups, func(g *ServerGroup) string { return g.UUID }),
 		RootVolumeUUID: s.volumes[0].UUID, RootVolumeSizeGB: s.volumes[0].SizeGB,
 		SSHKeys: slices.Clone(s.sshKeys), UserData: s.userData, CreateRequest: bytes.Clone(s.createRequest),
-		CreatedAt: s.createdAt, Booted: status == StatusRunning, Boots: 1 + s.restarts, Deleting: s.deleting,
+		CreatedAt: s.createdAt, Boots: 1 + s.restarts, Deleting: s.deleting,
+		Booted: status == StatusRunning && !s.firstBootHeld,
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -35,6 +34,7 @@ type server struct {
 	userData         string
 	createRequest    []byte
 	createdAt        time.Time
+	firstBootHeld    bool
 
 	settledStatus    string
 	restarts         int
@@ -119,8 +119,7 @@ func (p *Project) wireServer(s *server, at stage) wireServer {
 			}
 		}
 	}
-	// Only stock images print their host keys to the console.
-	if at.booted && !strings.HasPrefix(s.image.Slug, customPrefix) {
+	if at.booted && !s.firstBootHeld && s.printsHostKeys() {
 		key := sha256.Sum256([]byte(s.uuid))
 		blob := append([]byte("\x00\x00\x00\x0bssh-ed25519\x00\x00\x00\x20"), key[:]...)
 		fingerprint := sha256.Sum256(blob)
