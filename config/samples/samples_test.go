@@ -14,9 +14,22 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
 )
+
+const hostKeysUnit = `[Unit]
+Description=Show the SSH host keys on the serial console
+Wants=sshd-keygen.target
+After=sshd-keygen.target
+[Service]
+Type=oneshot
+ExecStart=/bin/sh -c "exec >/dev/ttyS0; echo -----BEGIN SSH HOST KEY KEYS-----; ` +
+	`cat /etc/ssh/ssh_host_*_key.pub; echo -----END SSH HOST KEY KEYS-----"
+[Install]
+WantedBy=multi-user.target
+`
 
 func read[T any](t *testing.T, file string) T {
 	t.Helper()
@@ -64,8 +77,10 @@ func TestSamplesValidateAndRender(t *testing.T) {
 					"config": {"merge": [{"source": "https://api-int.cluster.example.com:22623/config/worker"}]},
 					"security": {"tls": {"certificateAuthorities": [{"source": %q}]}}
 				},
-				"storage": {"files": [{"path": "/etc/hostname", "mode": 420, "overwrite": true, "contents": {"source": %q}}]}
-			}`, inline(template.StringData["ignitionCA"]), inline(machine.Name)), output)
+				"storage": {"files": [{"path": "/etc/hostname", "mode": 420, "overwrite": true, "contents": {"source": %q}}]},
+				"systemd": {"units": [{"name": "print-ssh-host-keys.service", "enabled": true, "contents": %q}]}
+			}`, inline(template.StringData["ignitionCA"]), inline(machine.Name), hostKeysUnit), output)
+			assert.True(t, machines.MentionsHostKeys(output))
 		})
 	}
 }

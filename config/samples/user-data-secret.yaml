@@ -29,4 +29,27 @@ stringData:
           contents: inline(context.machine.metadata.name),
         }],
       },
+      // The cloud reads the host keys off the serial console. They tell the provider that the guest has booted.
+      systemd: {
+        units: [{
+          name: 'print-ssh-host-keys.service',
+          enabled: true,
+          contents: std.lines([
+            '[Unit]',
+            'Description=Show the SSH host keys on the serial console',
+            'Wants=sshd-keygen.target',
+            'After=sshd-keygen.target',
+            '[Service]',
+            'Type=oneshot',
+            'ExecStart=/bin/sh -c "%s"' % std.join('; ', [
+              'exec >/dev/ttyS0',
+              'echo -----BEGIN SSH HOST KEY KEYS-----',
+              'cat /etc/ssh/ssh_host_*_key.pub',
+              'echo -----END SSH HOST KEY KEYS-----',
+            ]),
+            '[Install]',
+            'WantedBy=multi-user.target',
+          ]),
+        }],
+      },
     }

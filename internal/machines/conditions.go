@@ -17,6 +17,9 @@ const (
 	ServerCreated machinev1.ConditionType = "ServerCreated"
 	// ServerRunning mirrors the server's state.
 	ServerRunning machinev1.ConditionType = "ServerRunning"
+	// GuestBooted is True once a new server's guest has printed its SSH host keys, or its Node has joined. Until
+	// then it is False if like Machines print them, and otherwise Unknown.
+	GuestBooted machinev1.ConditionType = "GuestBooted"
 	// ProviderSpecValid is False while the providerSpec has errors. Warnings are in its message.
 	ProviderSpecValid machinev1.ConditionType = "ProviderSpecValid"
 )

@@ -18,6 +18,7 @@ const (
 	WaitingToCreate  StepName = "waiting_to_create"
 	CreateCall       StepName = "create_call"
 	ServerStart      StepName = "server_start"
+	GuestBoot        StepName = "guest_boot"
 	NodeJoin         StepName = "node_join"
 	PreDrainHook     StepName = "pre_drain_hook"
 	Drain            StepName = "drain"
@@ -27,7 +28,9 @@ const (
 
 // StepNames lists every step, in order.
 func StepNames() []StepName {
-	return []StepName{WaitingToCreate, CreateCall, ServerStart, NodeJoin, PreDrainHook, Drain, PreTerminateHook, CloudDelete}
+	return []StepName{
+		WaitingToCreate, CreateCall, ServerStart, GuestBoot, NodeJoin, PreDrainHook, Drain, PreTerminateHook, CloudDelete,
+	}
 }
 
 // Step is one stretch of a Machine's life.
@@ -52,6 +55,7 @@ func (s Step) Duration(now time.Time) time.Duration {
 
 // Steps returns the Machine's timeline from the timestamps on it. Only the last step can be open. A
 // step that did not happen is left out: the create of an adopted server, or a hook that held nothing up.
+// GuestBoot is the first part of NodeJoin, and is listed only once it has ended, as a guest may never show that.
 func Steps(machine *machinev1.Machine) []Step {
 	steps := creationSteps(machine)
 	if !Deleting(machine) {
@@ -91,6 +95,9 @@ func creationSteps(machine *machinev1.Machine) []Step {
 		c.add(CreateCall, timeline.ServerCreated.Time)
 		// A Node can join before a list shows its server running. The steps must not change once it does.
 		c.add(ServerStart, timeOf(cmp.Or(timeline.ServerRunning, timeline.NodeJoined)))
+		if booted := timeline.GuestBooted; booted != nil && !c.at.IsZero() {
+			c.steps = append(c.steps, Step{Name: GuestBoot, Start: c.at, End: later(c.at, booted.Time)})
+		}
 		c.add(NodeJoin, timeOf(timeline.NodeJoined))
 	case machine.Status.NodeRef != nil:
 	case Provisioned(machine):

@@ -45,6 +45,18 @@ func TestSteps(t *testing.T) {
 			status: providerspec.Status{Timeline: providerspec.Timeline{CreateRequested: stamp(2), ServerCreated: stamp(10), NodeJoined: stamp(40)}},
 			node:   true, want: "waiting_to_create 2s, create_call 8s, server_start 30s, node_join 0s, ",
 		},
+		"guest booted, and node_join still runs from the server's start": {
+			status: providerspec.Status{Timeline: providerspec.Timeline{
+				ServerCreated: stamp(10), ServerRunning: stamp(40), GuestBooted: stamp(100), NodeJoined: stamp(200),
+			}},
+			node: true, want: "create_call 10s, server_start 30s, guest_boot 1m0s, node_join 2m40s, ",
+		},
+		"deleted after its guest booted": {
+			status: providerspec.Status{Timeline: providerspec.Timeline{
+				ServerCreated: stamp(10), ServerRunning: stamp(40), GuestBooted: stamp(100),
+			}},
+			deleted: true, want: "create_call 10s, server_start 30s, guest_boot 1m0s, node_join abandoned, drain open, ",
+		},
 		"provider's clock behind": {
 			status: providerspec.Status{Timeline: providerspec.Timeline{CreateRequested: stamp(-5), ServerCreated: stamp(3)}},
 			want:   "waiting_to_create 0s, create_call 3s, server_start open, ",

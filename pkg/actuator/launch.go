@@ -101,6 +101,7 @@ func (s creation) send(ctx context.Context, found *lookup, o order) (*providersp
 	defer cancel()
 	attempt := &providerspec.Attempt{StartedAt: *s.now(), SentWith: found.Project.Fingerprint(), Group: o.group}
 	s.providerStatus.UserDataDigest = o.userDataDigest
+	s.providerStatus.UserDataMentionsHostKeys = new(machines.MentionsHostKeys(o.request.UserData))
 	s.providerStatus.Attempt, s.providerStatus.TokenSecret = attempt, found.Source.Secret
 	s.providerStatus.Timeline.CreateRequested = &attempt.StartedAt
 	s.providerStatus.AppliedTags = withKeys(s.providerStatus.AppliedTags, s.specTags())

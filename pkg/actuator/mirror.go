@@ -69,6 +69,7 @@ func (s *scope) record(ctx context.Context, found *lookup, answered bool) error 
 	s.machine.Status.Addresses = addresses(s.machine.Name, server)
 	s.setCondition(conditions.TrueCondition(machines.ServerCreated))
 	s.mirrorState(server)
+	s.mirrorGuest(ctx, found)
 
 	if err := s.save(ctx); err != nil {
 		return err

@@ -35,6 +35,8 @@ type machineState struct {
 	deleteSentAt time.Time
 	lingering    string
 	duplicates   string
+	// lateBootChecked keeps the warning about a guest that does not boot to one.
+	lateBootChecked bool
 }
 
 type machineStates struct {

@@ -30,7 +30,12 @@ var (
 		Help: "When the Machine that has been longest in a step entered it, among those " +
 			"that no known fault holds up. " +
 			"For a queued Machine, when it last reported a new place. " +
-			"Besides those of step_duration_seconds, the step can be no_phase or finalizer.",
+			"The step is no_phase, finalizer, or one of step_duration_seconds other than guest_boot.",
+	})
+	awaitingNode = define(Definition{
+		Name: "machines_awaiting_node", Type: Gauge, Family: machineFamily, Stability: Beta, Labels: perSet("guest"),
+		Help: "Machines in the step node_join, by their GuestBooted condition: booted, not_booted, or unknown " +
+			"where like Machines print no SSH host keys. Absent when there are none.",
 	})
 	serversNotRunning = define(Definition{
 		Name: "servers_not_running", Type: Gauge, Family: machineFamily, Stability: Beta, Labels: perSet("state"),
@@ -110,6 +115,9 @@ func measureOpenStep(s *scrape, machine *machinev1.Machine, phase string) {
 			last.Start = conditions.Get(machine, machines.CloudReconciled).LastTransitionTime.Time
 		}
 		s.earliest(oldestStep, last.Start, set.namespace, set.name, string(last.Name))
+		if last.Name == machines.NodeJoin {
+			s.add(awaitingNode, 1, set.namespace, set.name, string(machines.GuestStateOf(machine)))
+		}
 	} else if last.Name == machines.CloudDelete {
 		s.earliest(oldestStep, last.End, set.namespace, set.name, string(machines.StepFinalizer))
 	}

@@ -35,6 +35,8 @@ type Status struct {
 
 	// UserDataDigest stands for the Secrets from which the server's user data was rendered.
 	UserDataDigest string `json:"userDataDigest,omitempty"`
+	// UserDataMentionsHostKeys says whether that user data seems to print the SSH host keys. Nil is unknown.
+	UserDataMentionsHostKeys *bool `json:"userDataMentionsHostKeys,omitempty"`
 
 	// AppliedTags and AppliedVolumeTags are the tag keys taken from the spec. No other key is ever removed.
 	AppliedTags       []string `json:"appliedTags,omitempty"`
@@ -63,6 +65,8 @@ type Timeline struct {
 	CreateRequested *metav1.MicroTime `json:"createRequested,omitempty"`
 	ServerCreated   *metav1.MicroTime `json:"serverCreated,omitempty"`
 	ServerRunning   *metav1.MicroTime `json:"serverRunning,omitempty"`
+	// GuestBooted is when the guest's SSH host keys were first seen. It stays unset if the Node was seen first.
+	GuestBooted     *metav1.MicroTime `json:"guestBooted,omitempty"`
 	NodeJoined      *metav1.MicroTime `json:"nodeJoined,omitempty"`
 	DeleteRequested *metav1.MicroTime `json:"deleteRequested,omitempty"`
 	// Released is when nothing of the Machine was left in the cloud.
