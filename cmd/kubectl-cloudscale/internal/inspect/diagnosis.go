@@ -161,10 +161,10 @@ func (f facts) diagnoseJoin() *Diagnosis {
 			Next: "Check that the nodelink controller runs, and that the Node has the Machine's providerID or internal address.", Commands: f.doctor(),
 		}
 	case f.requests == nil:
-		return &Diagnosis{
+		return f.narrowByGuest(&Diagnosis{
 			Step: Boot, Cause: "no Node has joined; without the right to list certificate requests, it is unknown how far the server came",
 			Next: "Have an administrator run this command.", Commands: []string{ocIn("", "get", "csr")},
-		}
+		})
 	case unapproved(f.requests.client) != "":
 		return f.diagnoseCertificate("client", f.requests.client,
 			"It approves a request only within two hours of the Machine's creation, and only if no Node has that name.")
@@ -174,12 +174,12 @@ func (f facts) diagnoseJoin() *Diagnosis {
 			Next: "Read the kubelet's journal on the server.", Commands: f.journal(),
 		}
 	}
-	return &Diagnosis{
+	return f.narrowByGuest(&Diagnosis{
 		Step: Boot, Cause: "the server runs, but no kubelet has asked for a certificate under the name " + f.nodeName(),
 		Next: "A boot takes a few minutes. After that, open the server's console in the cloudscale.ch control panel. " +
 			"Usual causes: a wrong image, Ignition that cannot reach the machine config server on port 22623, a wrong host name.",
 		Commands: []string{ocIn("", "get", "csr", "--sort-by=.metadata.creationTimestamp")},
-	}
+	})
 }
 
 func (f facts) diagnoseCertificate(kind string, request *certificatesv1.CertificateSigningRequest, rule string) *Diagnosis {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/audit"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/live"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 )
@@ -24,6 +25,9 @@ type Explanation struct {
 	Timeline   []Stretch   `json:"timeline"`
 	// Events are the latest, oldest first.
 	Events []Event `json:"events"`
+	Guest  *Guest  `json:"guest,omitempty"`
+	// Audit says who deleted or stopped the server, if that has happened.
+	Audit *audit.Finding `json:"audit,omitempty"`
 	// Gaps says what could not be read.
 	Gaps []string `json:"gaps,omitempty"`
 }
@@ -69,6 +73,7 @@ func Explain(ctx context.Context, session *live.Session, name string) (*Explanat
 		}
 		explanation.Timeline = append(explanation.Timeline, stretch)
 	}
+	explanation.Guest, explanation.Audit = f.guest(), o.askAuditLog(ctx, f)
 	explanation.Events, err = readEvents(ctx, session.Client, f.machine)
 	o.readable(err)
 	explanation.Gaps = o.gaps

@@ -23,6 +23,10 @@ type facts struct {
 	machine *machinev1.Machine
 	set     *machinev1.MachineSet
 
+	// fleet and servers are the Machine's neighbours in its namespace and in its project.
+	fleet   []machinev1.Machine
+	servers cloud.Snapshot
+
 	cloud specdiff.Cloud
 	// serverKnown is false if the cloud could not be asked, or a server may be hidden by a wrong token.
 	serverKnown bool
@@ -75,7 +79,7 @@ func (o *observer) readable(err error) bool {
 }
 
 func (o *observer) observe(ctx context.Context, machine *machinev1.Machine) facts {
-	f := facts{now: time.Now(), machine: machine, nodesKnown: o.nodesKnown}
+	f := facts{now: time.Now(), machine: machine, fleet: o.fleet.Machines, nodesKnown: o.nodesKnown}
 	if i := slices.IndexFunc(o.fleet.Sets, func(set machinev1.MachineSet) bool { return set.Name == machines.SetName(machine) }); i >= 0 {
 		f.set = &o.fleet.Sets[i]
 	}
@@ -118,6 +122,7 @@ func (o *observer) observeServer(ctx context.Context, f *facts) {
 	if !o.readable(list.err) {
 		return
 	}
+	f.servers = list.servers
 	project, id := list.entry.Project, machines.IdentityOf(f.machine)
 	if id.Bound() != "" {
 		f.cloud.Server = list.servers.Get(id.Bound())

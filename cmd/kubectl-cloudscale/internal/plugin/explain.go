@@ -23,7 +23,8 @@ func (a *app) explainCommand() *cobra.Command {
 		Use:   "explain MACHINE",
 		Short: "Show a Machine's timeline, the step that is stuck, and what to do next",
 		Long: `Show a Machine's timeline, the step that is stuck (cloud, boot, certificate, kubelet, hook, drain,
-volumes), and the next thing to do. A Node's name finds its Machine. It works while the cloud is down.`,
+volumes), and the next thing to do. A Node's name finds its Machine. It works while the cloud is down.
+For a server that is gone or stopped, it looks in the cloud's audit log for who did that.`,
 		Example:           "  oc cloudscale explain worker-x7k2p",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeNames(machinev1.GroupVersion.WithKind("Machine")),
@@ -55,6 +56,9 @@ func printExplanation(out io.Writer, e *inspect.Explanation) {
 		{"MachineSet", setOf(e.Machine)},
 		{"Server", list(e.Server.Name, e.Server.State, e.Server.Flavor, e.Server.Zone, e.Server.UUID, strings.Join(e.Server.Addresses, " "))},
 		{"Node", list(e.Node.Name, nodeState(e.Node))},
+	}
+	if e.Guest != nil {
+		rows = append(rows, guestRow(*e.Guest))
 	}
 	if e.ControlPlane {
 		rows = append(rows, []string{"Role", "control plane, which the provider only mirrors"})
@@ -88,6 +92,7 @@ func printExplanation(out io.Writer, e *inspect.Explanation) {
 		fmt.Fprintln(out, "\nEvents")
 		console.Table(out, "  ", rows)
 	}
+	printAudit(out, e.Audit)
 	fmt.Fprintln(out)
 	printDiagnosis(out, e)
 }
