@@ -77,7 +77,9 @@ func TestSamplesValidateAndRender(t *testing.T) {
 					"config": {"merge": [{"source": "https://api-int.cluster.example.com:22623/config/worker"}]},
 					"security": {"tls": {"certificateAuthorities": [{"source": %q}]}}
 				},
-				"storage": {"files": [{"path": "/etc/hostname", "mode": 420, "overwrite": true, "contents": {"source": %q}}]},
+				"storage": {"files": [
+					{"path": "/etc/hostname", "mode": 420, "overwrite": true, "contents": {"source": %q}}
+				]},
 				"systemd": {"units": [{"name": "print-ssh-host-keys.service", "enabled": true, "contents": %q}]}
 			}`, inline(template.StringData["ignitionCA"]), inline(machine.Name), hostKeysUnit), output)
 			assert.True(t, machines.MentionsHostKeys(output))

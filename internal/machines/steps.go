@@ -29,7 +29,8 @@ const (
 // StepNames lists every step, in order.
 func StepNames() []StepName {
 	return []StepName{
-		WaitingToCreate, CreateCall, ServerStart, GuestBoot, NodeJoin, PreDrainHook, Drain, PreTerminateHook, CloudDelete,
+		WaitingToCreate, CreateCall, ServerStart, GuestBoot, NodeJoin,
+		PreDrainHook, Drain, PreTerminateHook, CloudDelete,
 	}
 }
 

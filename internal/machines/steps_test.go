@@ -55,7 +55,8 @@ func TestSteps(t *testing.T) {
 			status: providerspec.Status{Timeline: providerspec.Timeline{
 				ServerCreated: stamp(10), ServerRunning: stamp(40), GuestBooted: stamp(100),
 			}},
-			deleted: true, want: "create_call 10s, server_start 30s, guest_boot 1m0s, node_join abandoned, drain open, ",
+			deleted: true,
+			want:    "create_call 10s, server_start 30s, guest_boot 1m0s, node_join abandoned, drain open, ",
 		},
 		"provider's clock behind": {
 			status: providerspec.Status{Timeline: providerspec.Timeline{CreateRequested: stamp(-5), ServerCreated: stamp(3)}},

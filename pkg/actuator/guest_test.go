@@ -82,7 +82,8 @@ func TestHostKeysEndTheGuestsBootWithOneWriteAndNoCallOfTheirOwn(t *testing.T) {
 	assert.Len(t, r.Events.Messages("GuestBooted"), 1)
 	steps := machines.Steps(r.Machine("app"))
 	boot, join := steps[3], steps[4]
-	assert.Equal(t, []machines.StepName{machines.GuestBoot, machines.NodeJoin}, []machines.StepName{boot.Name, join.Name})
+	assert.Equal(t, machines.GuestBoot, boot.Name)
+	assert.Equal(t, machines.NodeJoin, join.Name)
 	assert.Equal(t, boot.Start, join.Start)
 	assert.Equal(t, []time.Duration{61 * time.Second, 122 * time.Second},
 		[]time.Duration{boot.End.Sub(boot.Start), join.End.Sub(join.Start)})
@@ -103,7 +104,9 @@ func TestMissingHostKeysCountOnlyWhereALikeMachinePrintsThem(t *testing.T) {
 		"nobody prints them":       {printsNoKeys, printsNoKeys, nil, same, false},
 		"an edit that drops them":  {printsKeys, printsNoKeys, nil, same, false},
 		"the first to be promised": {printsNoKeys, printsKeys, nil, same, false},
-		"another image":            {printsKeys, printsKeys, nil, func(s *providerspec.Spec) { s.Image = "debian-13" }, false},
+		"another image": {
+			printsKeys, printsKeys, nil, func(s *providerspec.Spec) { s.Image = "debian-13" }, false,
+		},
 		"another Secret": {
 			printsKeys, printsKeys, nil, func(s *providerspec.Spec) { s.UserDataSecret.Name = "other" }, false,
 		},

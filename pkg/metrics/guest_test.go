@@ -19,7 +19,7 @@ func TestMachinesThatAwaitANodeAreCountedByTheirGuest(t *testing.T) {
 	assert.NotContains(t, c.scrape(t), "machines_awaiting_node")
 
 	running := &metav1.MicroTime{Time: fleetBorn}
-	for i, booted := range []corev1.ConditionStatus{corev1.ConditionTrue, corev1.ConditionFalse, corev1.ConditionUnknown} {
+	for i, booted := range []corev1.ConditionStatus{"True", "False", "Unknown"} {
 		timeline := providerspec.Timeline{ServerCreated: running, ServerRunning: running}
 		if booted == corev1.ConditionTrue {
 			timeline.GuestBooted = &metav1.MicroTime{Time: fleetBorn.Add(time.Minute)}

@@ -220,7 +220,8 @@ func TestItSaysWhyItCannotTell(t *testing.T) {
 			w.DeleteServer(namesake)
 		}, audit.Stopped, audit.AmbiguousName, "another server"},
 		"new wording": {
-			func(w *world) { w.logs("vm.destroy", "app-1 was destroyed") }, audit.Deleted, audit.UnknownWording, "unknown",
+			func(w *world) { w.logs("vm.destroy", "app-1 was destroyed") },
+			audit.Deleted, audit.UnknownWording, "unknown",
 		},
 		"perhaps started since": {func(w *world) {
 			w.logs("server_stop", "Server 'app-1' has been shut down", "server_power_on", "app-1 is on")

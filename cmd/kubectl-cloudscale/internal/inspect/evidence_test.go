@@ -25,7 +25,8 @@ func runningServer(t *testing.T) facts {
 	machine, server := b.RunningMachine("app")
 	machine.Status.NodeRef = nil
 	_, servers := b.Open(machine)
-	f := facts{now: b.Clock.Now(), machine: machine, servers: servers, serverKnown: true, requests: &certificateRequests{}}
+	f := facts{now: b.Clock.Now(), machine: machine, servers: servers, serverKnown: true}
+	f.requests = &certificateRequests{}
 	f.cloud.Server = new(*servers.Get(server.UUID))
 	return f
 }
@@ -98,7 +99,9 @@ func TestTheQuestionTakesAHeartbeatOnlyFromTheServersOwnNode(t *testing.T) {
 	setFalse(&f, machines.CloudReconciled, fault.ServerMissing.Reason())
 	heartbeat := f.now.Add(-time.Minute)
 	f.node = &corev1.Node{Spec: corev1.NodeSpec{ProviderID: *f.machine.Spec.ProviderID}}
-	f.node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, LastHeartbeatTime: metav1.NewTime(heartbeat)}}
+	f.node.Status.Conditions = []corev1.NodeCondition{
+		{Type: corev1.NodeReady, LastHeartbeatTime: metav1.NewTime(heartbeat)},
+	}
 	want := audit.Question{
 		Change: audit.Deleted, Server: "app.example.com", Created: f.machine.CreationTimestamp.Time,
 		LastAlive: heartbeat, Watched: true, Noticed: f.now, Now: f.now,

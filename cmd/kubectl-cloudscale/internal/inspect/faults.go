@@ -28,7 +28,7 @@ var remedies = map[fault.Class]string{
 	fault.GroupFull:         "Wait for the provider to pick another group. A group named in serverGroups has to be replaced by you.",
 	fault.Ownership:         "Compare the server's tags with the Machine, and correct whichever is wrong. The provider leaves the server alone until then.",
 	fault.ControlPlane:      "The provider never creates or deletes a control-plane server. Manage it with the tool that made the others.",
-	fault.ServerMissing:     "Find out why the server was deleted. It cannot come back, so the Machine has to be replaced.",
+	fault.ServerMissing:     "Find out who deleted the server. It cannot come back, so the Machine has to be replaced.",
 	fault.Breaker:           "Many servers vanished at once. Check the token's project in the control panel, and confirm only if they are really gone.",
 	fault.Frozen:            "Someone has frozen all cloud writes. Lift the freeze once its reason has passed.",
 	fault.DryRun:            "The provider runs with -dry-run. Restart it without that flag.",

@@ -50,14 +50,14 @@ func (f facts) narrowByGuest(d *Diagnosis) *Diagnosis {
 			d.Cause = "the guest has booted, but no kubelet has asked for a certificate under the name " + f.nodeName()
 		}
 		d.Next = "Ignition has finished, and joining takes a few minutes more. After that, read the journals of the " +
-			"kubelet and of machine-config-daemon-firstboot on the server. Usual causes: an image registry or the API " +
-			"server on port 6443 cannot be reached, a wrong host name."
+			"kubelet and of machine-config-daemon-firstboot on the server. Usual causes: an image registry or the " +
+			"API server on port 6443 cannot be reached, a wrong host name."
 		d.Commands = append(f.journal(), d.Commands...)
 	case machines.NotBooted:
 		d.Cause = "the server runs, but its guest has not booted"
 		d.Next = "A boot takes a few minutes. After that, Ignition has probably not finished: open the server's " +
-			"console in the cloudscale.ch control panel. Usual causes: a wrong host or CA in the user data, no network, " +
-			"a machine config server that cannot be reached on port 22623."
+			"console in the cloudscale.ch control panel. Usual causes: a wrong host or CA in the user data, " +
+			"no network, a machine config server that cannot be reached on port 22623."
 		d.Commands = nil
 		if secret := machines.Spec(f.machine).Spec.UserDataSecret; secret != nil {
 			d.Commands = []string{f.oc("edit", "secret", secret.Name)}

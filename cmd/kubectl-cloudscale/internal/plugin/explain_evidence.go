@@ -13,7 +13,8 @@ import (
 
 func guestRow(guest inspect.Guest) []string {
 	verdicts := map[machines.GuestState]string{
-		machines.Booted: "booted", machines.NotBooted: "not booted", machines.BootUnknown: "cannot tell whether it booted",
+		machines.Booted: "booted", machines.NotBooted: "not booted",
+		machines.BootUnknown: "cannot tell whether it booted",
 	}
 	return []string{"Guest", verdicts[guest.State] + ": " + guest.Evidence}
 }
