@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/templatesync"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controller/operations"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/actuator"
@@ -45,6 +46,11 @@ func (p *Parts) addControllers(mgr manager.Manager) error {
 		Client: p.machineWriter(), Live: p.Live, Events: p.Events, Clock: p.Clock, Projects: p.Projects, Guard: p.Guard,
 		Switches: p.Switches, Metrics: p.Metrics, Durations: p.durations, DryRun: p.Options.DryRun,
 	})
+	templateSyncs := templatesync.NewController(templatesync.Options{
+		Client: p.machineWriter(), Live: p.Live, Events: p.Events, Clock: p.Clock, Projects: p.Projects, Guard: p.Guard,
+		Switches: p.Switches, Metrics: p.Metrics, Secrets: p.Secrets, Renderer: p.Renderer, Durations: p.durations,
+		DryRun: p.Options.DryRun,
+	})
 	capacities := capacity.NewController(capacity.Options{
 		Client: p.Client, Projects: p.Projects, RetryInterval: p.durations.LongestRetry,
 	})
@@ -53,11 +59,12 @@ func (p *Parts) addControllers(mgr manager.Manager) error {
 	p.Metrics.WatchServerOperations()
 	p.Metrics.WatchDrift(drifts.Sets)
 	p.Metrics.WatchRollouts(rollouts.Sets)
+	p.Metrics.WatchTemplateSync(templateSyncs.Sets)
 	p.Metrics.WatchHostExporters(hostExporters.Sets)
 
 	for _, c := range []addable{
 		p.MachineController, p.Orphans, pools.NewController(p.poolOptions()),
-		capacities, preflights, drifts, rollouts, serverOperations, hostExporters,
+		capacities, preflights, drifts, rollouts, serverOperations, templateSyncs, hostExporters,
 	} {
 		err = errors.Join(err, c.AddTo(mgr))
 	}
