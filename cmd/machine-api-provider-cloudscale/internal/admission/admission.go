@@ -3,10 +3,12 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -18,6 +20,7 @@ import (
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/syncplan"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 )
 
@@ -82,7 +85,24 @@ func (v *Validator) machine(ctx context.Context, old, machine *machinev1.Machine
 			WithWarnings("this Machine is accepted because it may adopt an existing server, but no server can be made from its providerSpec").
 			WithWarnings(lines(machineSpecPath, spec.Errors)...)
 	}
+	if old != nil && len(spec.Errors) > 0 && changesOnlySettings(old, machine) {
+		return admission.Allowed("").WithWarnings(lines(machineSpecPath, spec.Errors)...)
+	}
 	return verdict("Machine", machine.Name, machineSpecPath, spec).WithWarnings(nameWarnings(machine)...)
+}
+
+// changesOnlySettings reports whether the edit brings no new error, and touches only what a running server follows.
+// The spec of an adopted Machine may have errors elsewhere, and template sync must be able to edit it.
+func changesOnlySettings(old, machine *machinev1.Machine) bool {
+	before, after := old.DeepCopy(), machine.DeepCopy()
+	for _, name := range syncplan.SpecFields() {
+		if cmp.Or(machines.SetSpecField(before, name, nil), machines.SetSpecField(after, name, nil)) != nil {
+			return false
+		}
+	}
+	isNew := func(problem providerspec.Problem) bool { return !slices.Contains(machines.Spec(old).Errors, problem) }
+	return machines.Provisioned(old) && sameSpec(before.Spec.ProviderSpec, after.Spec.ProviderSpec) &&
+		!slices.ContainsFunc(machines.Spec(machine).Errors, isNew)
 }
 
 func (v *Validator) machineSet(ctx context.Context, old, set *machinev1.MachineSet) admission.Response {

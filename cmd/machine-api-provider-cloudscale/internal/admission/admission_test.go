@@ -28,3 +28,16 @@ func TestAServerNameThatMayBeRefusedIsAcceptedWithAWarning(t *testing.T) {
 	}
 	assert.Empty(t, v.machineSet(bed.Ctx, set, set).Warnings, "scaling is left alone")
 }
+
+func TestARunningMachineWithAnOldErrorCanStillChangeItsSettings(t *testing.T) {
+	bed := testbed.New(t)
+	old, _ := bed.RunningMachine("adopted", testbed.Spec(func(spec *providerspec.Spec) { spec.Image = "" }))
+	allows := func(change func(*providerspec.Spec)) bool {
+		edited := old.DeepCopy()
+		testbed.Spec(change)(edited)
+		return new(Validator).machine(bed.Ctx, old, edited).Allowed
+	}
+	assert.True(t, allows(func(spec *providerspec.Spec) { spec.Tags = map[string]string{"team": "a"} }))
+	assert.False(t, allows(func(spec *providerspec.Spec) { spec.TokenSecret.Name = "No Name" }), "a new error")
+	assert.False(t, allows(func(spec *providerspec.Spec) { spec.Flavor = "plus-32-8" }), "no setting")
+}
