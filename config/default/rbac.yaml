@@ -114,6 +114,10 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [get]
+  # A NoExecute taint ignores disruption budgets, so template sync reads them first.
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
   # To see whether a load balancer belongs to a Service before a Machine joins its pool.
   - apiGroups: [""]
     resources: [services]
