@@ -30,7 +30,7 @@ inhibit_rules:
 
   # A named cause explains why its MachineSet is short.
   - source_matchers:
-      - alertname =~ "Cloudscale(QuotaExceeded|InvalidSpec|UserDataInvalid|SecretMissing|OwnershipConflict|ServerMissing|ServerNotRunning|MachineFailed|MachineBlocked|ProvisioningStuck|NodeNotJoining)"
+      - alertname =~ "Cloudscale(QuotaExceeded|InvalidSpec|UserDataInvalid|SecretMissing|OwnershipConflict|ServerMissing|ServerNotRunning|MachineFailed|MachineBlocked|ProvisioningStuck|NodeNotJoining|RepairFailed|ServerOperationStuck)"
     target_matchers: ['alertname =~ "Cloudscale(ReplacementTreadmill|MachineSetDegraded)|MachineWithoutValidNode|MachineWithNoRunningPhase"']
     equal: [namespace, machineset]
   - source_matchers: ['alertname = "CloudscaleReplacementTreadmill"']

@@ -14,4 +14,5 @@ resources:
   - worker-machineset.yaml
   - infra-machineset.yaml
   - storage-machineset.yaml
+  - storage-healthcheck.yaml
   - gpu-machineset.yaml

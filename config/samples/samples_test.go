@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/healthchecks"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
@@ -44,6 +45,16 @@ func TestKustomizationListsEverySample(t *testing.T) {
 	files, err := filepath.Glob("*-*.yaml")
 	require.NoError(t, err)
 	assert.ElementsMatch(t, files, read[map[string]any](t, "kustomization.yaml")["resources"])
+}
+
+func TestTheStorageSamplesAreRepairedAndNeverReplaced(t *testing.T) {
+	check := read[machinev1beta1.MachineHealthCheck](t, "storage-healthcheck.yaml")
+	set := read[machinev1beta1.MachineSet](t, "storage-machineset.yaml")
+	assert.True(t, healthchecks.HandsOver(&check))
+	assert.True(t, healthchecks.Selects(&check, set.Spec.Template.Labels))
+	settings := healthchecks.RepairSettingsOf(&set)
+	require.NoError(t, settings.Problem)
+	assert.False(t, settings.Replace)
 }
 
 func TestSamplesValidateAndRender(t *testing.T) {

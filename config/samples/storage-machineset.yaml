@@ -7,6 +7,11 @@ metadata:
   namespace: openshift-machine-api
   labels:
     machine.openshift.io/cluster-api-cluster: CLUSTER_ID
+  annotations:
+    # A Machine that a reboot does not cure raises an alert, and stays.
+    machine-api-provider-cloudscale/repair-fallback: never
+    # Once rolling-replacement is enabled, a new flavor keeps the servers and their volumes.
+    machine-api-provider-cloudscale/update-strategy: in-place
 spec:
   replicas: 3
   selector:

@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/syncplan"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 )
 
@@ -89,6 +90,8 @@ func (r *Review) unfit(ctx context.Context, machine *machinev1.Machine, node *co
 		return "has no server: " + blocked.Message
 	case machines.OperationOf(machine) != nil:
 		return machines.OperationOf(machine).String()
+	case syncplan.Disrupting(machine):
+		return "has a new NoExecute taint that has yet to settle"
 	case node == nil:
 		return "has no Node"
 	}

@@ -123,11 +123,6 @@ func Covers(set *machinev1.MachineSet, machine *machinev1.Machine) bool {
 		machines.Phase(machine) != machinev1.PhaseFailed && machines.ControlPlaneSign(machine) == ""
 }
 
-// InOperation reports whether work on the Machine's server is under way.
-func InOperation(machine *machinev1.Machine) bool {
-	return metav1.HasAnnotation(machine.ObjectMeta, operationAnnotation)
-}
-
 // For compares a Machine that Covers accepts with the template of a set that is Enabled. The Node may be nil.
 func For(set *machinev1.MachineSet, machine *machinev1.Machine, node *corev1.Node) Plan {
 	record, recorded := RecordOf(machine)
@@ -149,7 +144,7 @@ func For(set *machinev1.MachineSet, machine *machinev1.Machine, node *corev1.Nod
 		}
 	}
 	switch {
-	case InOperation(machine):
+	case machines.OperationOf(machine) != nil:
 		plan.Postponed = "work on its server is under way"
 	case !machines.Provisioned(machine):
 		// A write in the middle of a create would make the actuator's own fail.

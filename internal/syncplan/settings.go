@@ -27,9 +27,6 @@ const (
 
 	// ConditionType is on a set that opts in. It is False while a person is needed.
 	ConditionType machinev1.ConditionType = "TemplateSync"
-
-	// operationAnnotation is on a Machine while work on its server is under way.
-	operationAnnotation = machines.AnnotationPrefix + "operation"
 )
 
 var modes = map[string]bool{"enabled": true, "true": true, "disabled": false, "false": false}

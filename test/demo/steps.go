@@ -28,6 +28,7 @@ var steps = []step{
 	{"A Pending Pod wakes a MachineSet from zero, and the empty Node goes again", (*demo).wakeFromZero},
 	{"Scale up", (*demo).scaleUp},
 	{"A server dies, and a health check has it replaced", (*demo).replaceDeadServer},
+	{"A Node hangs, and a reboot cures it", (*demo).rebootHungNode},
 	{"The cloud runs out of quota, and an alert fires and clears", (*demo).runOutOfQuota},
 	{"A control-plane Machine is refused", (*demo).refuseControlPlane},
 	{"Scale down", (*demo).scaleDown},

@@ -95,8 +95,8 @@ groups:
         annotations:
           summary: A server of MachineSet {{ $labels.machineset }} is {{ $labels.state }}.
           description: >-
-            A server of MachineSet {{ $labels.machineset }} is in the state {{ $labels.state }}. The provider neither
-            starts nor replaces it, and no health check has.
+            A server of MachineSet {{ $labels.machineset }} is in the state {{ $labels.state }}. Nobody asked the
+            provider for that, and no health check has had it repaired or replaced.
           runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleServerNotRunning.md
 
       - alert: CloudscaleMachineFailed
@@ -178,6 +178,10 @@ groups:
         expr: |
           max by (namespace, machineset) (last_over_time(mapi_cloudscale_machineset_desired_replicas[5m]))
             - max by (namespace, machineset) (last_over_time(mapi_cloudscale_machineset_ready_replicas[5m])) > 0
+          unless
+            max by (namespace, machineset) (last_over_time(mapi_cloudscale_machineset_desired_replicas[5m]))
+              - max by (namespace, machineset) (last_over_time(mapi_cloudscale_machineset_ready_replicas[5m]))
+            <= sum by (namespace, machineset) (mapi_cloudscale_server_operations_in_progress{kind!="repair"})
           unless
             round(sum by (namespace, machineset) (increase(mapi_cloudscale_scale_events_total{direction="down"}[14m])))
             > round(sum by (namespace, machineset) (increase(mapi_cloudscale_failed_machine_cleanups_total[14m])))

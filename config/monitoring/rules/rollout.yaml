@@ -37,14 +37,14 @@ groups:
             successor would not, or the API server refuses a step. The set's RollingReplacement condition says which.
           runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleRolloutBlocked.md
 
-      # Each old Machine that is deleted starts the three hours anew.
+      # Each Machine that is replaced or resized starts the three hours anew.
       - alert: CloudscaleRolloutStalled
         expr: |
           group by (namespace, machineset) (
             max_over_time(mapi_cloudscale_rollout_taken_out_timestamp_seconds[5m])
             or max_over_time(mapi_cloudscale_rollout_state{state=~"Waiting|Held"}[5m])
           )
-          unless on (namespace, machineset) increase(mapi_cloudscale_rollout_steps_total{step="replaced"}[5m]) > 0
+          unless on (namespace, machineset) increase(mapi_cloudscale_rollout_steps_total{step=~"replaced|resized"}[5m]) > 0
         for: 3h
         labels: {severity: warning}
         annotations:

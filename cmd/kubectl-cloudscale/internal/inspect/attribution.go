@@ -30,7 +30,8 @@ func (o *observer) askAuditLog(ctx context.Context, f facts) *audit.Finding {
 	return audit.Ask(ctx, o.list(ctx, source).entry.Project, f.auditQuestion(change))
 }
 
-// serverChange goes by the cloud, and by the Machine if the cloud could not be asked.
+// serverChange goes by the cloud, and by the Machine if the cloud could not be asked. A stop that the provider has
+// made needs no search.
 func (f facts) serverChange() audit.Change {
 	status := machines.Status(f.machine)
 	state, gone := status.Status, machines.BlockedBy(f.machine, fault.ServerMissing)
@@ -42,6 +43,8 @@ func (f facts) serverChange() audit.Change {
 	switch change := audit.Change(state); {
 	case gone && status.Timeline.DeleteRequested == nil:
 		return audit.Deleted
+	case change == audit.Stopped && machines.OperationOf(f.machine).OutOfService():
+		return ""
 	case change == audit.Stopped, change == audit.Paused:
 		return change
 	}

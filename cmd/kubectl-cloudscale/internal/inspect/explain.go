@@ -26,6 +26,8 @@ type Explanation struct {
 	// Events are the latest, oldest first.
 	Events []Event `json:"events"`
 	Guest  *Guest  `json:"guest,omitempty"`
+	// ImageImportedAt is that of the image which the set's next server would boot.
+	ImageImportedAt time.Time `json:"imageImportedAt,omitzero"`
 	// Audit says who deleted or stopped the server, if that has happened.
 	Audit *audit.Finding `json:"audit,omitempty"`
 	// Gaps says what could not be read.
@@ -74,6 +76,9 @@ func Explain(ctx context.Context, session *live.Session, name string) (*Explanat
 		explanation.Timeline = append(explanation.Timeline, stretch)
 	}
 	explanation.Guest, explanation.Audit = f.guest(), o.askAuditLog(ctx, f)
+	if f.set != nil {
+		explanation.ImageImportedAt = o.imageImportedAt(ctx, f.set)
+	}
 	explanation.Events, err = readEvents(ctx, session.Client, f.machine)
 	o.readable(err)
 	explanation.Gaps = o.gaps

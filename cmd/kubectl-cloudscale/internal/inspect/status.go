@@ -12,9 +12,12 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/live"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/bootimage"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/healthchecks"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/specdiff"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/syncplan"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 )
 
@@ -41,6 +44,8 @@ type Machine struct {
 	// Operation is the one that is under way, and LastOperation how the one before it ended.
 	Operation     *Operation       `json:"operation,omitempty"`
 	LastOperation machines.Outcome `json:"lastOperation,omitzero"`
+	// TemplateSync says what has yet to flow from the template.
+	TemplateSync string `json:"templateSync,omitempty"`
 	// Diagnosis is nil if the Machine waits for nothing.
 	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
 }
@@ -90,7 +95,9 @@ type MachineSet struct {
 	Machines int `json:"machines"`
 	Drifted  int `json:"drifted"`
 	Stuck    int `json:"stuck"`
-	// Notes are the errors of its template, and where a rolling replacement stands.
+	// ImageImportedAt is zero for a stock image, and for one that cannot be looked up.
+	ImageImportedAt time.Time `json:"imageImportedAt,omitzero"`
+	// Notes are the errors of its template, and where a rolling replacement or template sync stands.
 	Notes []string `json:"notes,omitempty"`
 }
 
@@ -135,7 +142,9 @@ func ReadStatus(ctx context.Context, session *live.Session, sets []string, selec
 	}
 	for i := range o.fleet.Sets {
 		if set := &o.fleet.Sets[i]; wanted(set.Name, machines.FromTemplate(set)) {
-			status.MachineSets = append(status.MachineSets, describeSet(set, status.Machines))
+			described := describeSet(set, status.Machines)
+			described.ImageImportedAt = o.imageImportedAt(ctx, set)
+			status.MachineSets = append(status.MachineSets, described)
 		}
 	}
 	states, err := session.Switches.States(ctx)
@@ -173,8 +182,25 @@ func describeSet(set *machinev1.MachineSet, fleet []Machine) MachineSet {
 		if condition.Type == "RollingReplacement" {
 			described.Notes = append(described.Notes, fmt.Sprintf("rolling replacement %s: %s", condition.Reason, condition.Message))
 		}
+		if condition.Type == syncplan.ConditionType && condition.Reason != "InSync" {
+			described.Notes = append(described.Notes, "template sync "+condition.Reason+": "+condition.Message)
+		}
 	}
 	return described
+}
+
+// imageImportedAt leaves a set whose token or image is at fault to the preflight.
+func (o *observer) imageImportedAt(ctx context.Context, set *machinev1.MachineSet) time.Time {
+	template := machines.FromTemplate(set)
+	source, err := projects.SourceOf(template)
+	if err != nil || o.list(ctx, source).err != nil {
+		return time.Time{}
+	}
+	image, err := bootimage.Lookup(ctx, o.list(ctx, source).entry.Project, machines.Spec(template).Spec.Image)
+	if !o.readable(err) || image == nil {
+		return time.Time{}
+	}
+	return image.CreatedAt
 }
 
 func (f facts) describe() Machine {
@@ -185,6 +211,9 @@ func (f facts) describe() Machine {
 	}
 	described.Candidate = machines.IsCandidate(machine)
 	f.describeOperations(&described)
+	if f.set != nil {
+		described.TemplateSync = syncplan.Pending(f.set, machine, f.node)
+	}
 	for _, d := range specdiff.Compare(f.set, machine, f.cloud) {
 		described.Drift = append(described.Drift, Drift{Field: string(d.Field), Template: d.Template, Machine: d.Machine, Server: d.Server, Summary: d.String()})
 	}

@@ -69,6 +69,12 @@ func printExplanation(out io.Writer, e *inspect.Explanation) {
 	for _, pool := range e.Pools {
 		rows = append(rows, []string{"Pool", fmt.Sprintf("%s port %d, %s", pool.UUID, pool.Port, map[bool]string{true: "joined", false: "not joined"}[pool.Joined])})
 	}
+	if !e.ImageImportedAt.IsZero() {
+		rows = append(rows, []string{"Set's image", "imported " + age(e.ImageImportedAt) + " ago"})
+	}
+	if e.TemplateSync != "" {
+		rows = append(rows, []string{"Template sync", e.TemplateSync})
+	}
 	if last := e.LastOperation; last.Result != "" {
 		rows = append(rows, []string{"Last operation", fmt.Sprintf("%s ago. %s", age(last.At), last)})
 	}

@@ -74,8 +74,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Long: `Validate, explain, adopt and report on Machines at cloudscale.ch.
 
 Commands that ask the cloud read the API token from the Secret that the Machines name.
-Only adopt, selftest, orphans --delete and rollout restart change servers, and each asks first.
-Only images import and images prune change images, and they ask first too.
+Whatever deletes, stops or retags a server, or changes an image, asks first.
 
 Exit codes: 0 done, 1 something is wrong or was refused, 2 the command could not do its job.`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "oc cloudscale"},

@@ -84,9 +84,16 @@ func printStatus(out io.Writer, status *inspect.Status, namespace string) {
 }
 
 func printSets(out io.Writer, sets []inspect.MachineSet) {
-	rows := [][]string{{"MACHINESET", "READY", "FLAVOR", "ZONE", "DRIFTED", "STUCK"}}
+	rows := [][]string{{"MACHINESET", "READY", "FLAVOR", "ZONE", "DRIFTED", "STUCK", "IMAGE AGE"}}
 	for _, set := range sets {
-		rows = append(rows, []string{set.Name, fmt.Sprintf("%d/%d", set.Ready, set.Desired), set.Flavor, set.Zone, strconv.Itoa(set.Drifted), strconv.Itoa(set.Stuck)})
+		imageAge := ""
+		if !set.ImageImportedAt.IsZero() {
+			imageAge = age(set.ImageImportedAt)
+		}
+		rows = append(rows, []string{
+			set.Name, fmt.Sprintf("%d/%d", set.Ready, set.Desired), set.Flavor, set.Zone, strconv.Itoa(set.Drifted),
+			strconv.Itoa(set.Stuck), imageAge,
+		})
 	}
 	console.Table(out, "", rows)
 }

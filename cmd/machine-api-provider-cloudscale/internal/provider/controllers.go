@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/templatesync"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controller/operations"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controller/templatesync"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/actuator"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/controller/capacity"

@@ -42,8 +42,8 @@ func (s *scope) taintNext(ctx context.Context) error {
 	return nil
 }
 
-// whoseTurn names a Machine of the namespace whose NoExecute taint has yet to settle. The gate does not count such a
-// Machine, since its Node has only taints that it asks for.
+// whoseTurn names a Machine of the namespace whose NoExecute taint has yet to settle. Whatever the cluster's budget,
+// such taints go one at a time, since they ignore PodDisruptionBudgets.
 func (s *scope) whoseTurn(ctx context.Context) string {
 	for _, name := range slices.Sorted(maps.Keys(s.fleet)) {
 		if machine := s.fleet[name]; syncplan.Disrupting(machine) && !machines.Deleting(machine) {

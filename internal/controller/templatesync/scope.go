@@ -1,7 +1,6 @@
 package templatesync
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,12 +75,6 @@ func (s *scope) read(ctx context.Context) (err error) {
 
 func (s *scope) optedOut() bool { return !s.enabled && s.problem == nil }
 
-// settleTime is the gate's.
-func (s *scope) settleTime() time.Duration {
-	return max(cmp.Or(s.Settings.SettleTime, s.options.Durations.NodeSettle),
-		time.Duration(s.Set.Spec.MinReadySeconds)*time.Second)
-}
-
 // write is one patch on behalf of a Machine.
 type write struct {
 	of *member
@@ -100,7 +93,7 @@ func (s *scope) perform(ctx context.Context, w write) (bool, error) {
 		}
 		return false, nil
 	}
-	stop := cmp.Or(s.options.Switches.Frozen(ctx), s.options.Switches.BreakerOpen(ctx, s.key.Namespace))
+	stop := s.options.Switches.Held(ctx, s.key.Namespace)
 	switch {
 	case stop != nil:
 		return postpone(held, "is not changed because %v", stop)

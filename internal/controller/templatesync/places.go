@@ -11,6 +11,8 @@ import (
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 )
 
 // place is a Node that may take evicted Pods.
@@ -82,7 +84,7 @@ func (s *scope) readPlaces(ctx context.Context) error {
 			return err
 		}
 		for _, node := range page.Items {
-			if ready(&node) && !node.Spec.Unschedulable && !s.inSet(node.Name) {
+			if machines.NodeReady(&node) && !node.Spec.Unschedulable && !s.inSet(node.Name) {
 				places = append(places, &place{node: &corev1.Node{
 					ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels},
 					Spec:       node.Spec, Status: corev1.NodeStatus{Allocatable: node.Status.Allocatable},

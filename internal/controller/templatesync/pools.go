@@ -79,8 +79,8 @@ func (s *scope) staysHealthy(member *cloud.Member, owner *machinev1.Machine) boo
 	_, leaving := machines.PoolRecordOf(owner).Leaving[member.UUID]
 	entry := providerspec.LoadBalancerPool{UUID: member.Pool.UUID, Port: member.Port, MonitorPort: member.MonitorPort}
 	return slices.Contains(wanted, machines.CanonicalPool(entry)) && !leaving && !machines.Deleting(owner) &&
-		!machines.GoesFirst(owner) && !syncplan.Disrupting(owner) && !syncplan.InOperation(owner) &&
-		(member.Monitored() || ready(s.NodeOf(owner)))
+		!machines.GoesFirst(owner) && !syncplan.Disrupting(owner) && machines.OperationOf(owner) == nil &&
+		(member.Monitored() || machines.NodeReady(s.NodeOf(owner)))
 }
 
 // otherWants reports whether another Machine is meant to serve the pool, so that waiting may help.

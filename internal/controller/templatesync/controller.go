@@ -48,7 +48,7 @@ type Options struct {
 	DryRun    bool
 }
 
-// Controller has one worker, so that no two sets give out a NoExecute taint at once.
+// Controller has one worker.
 type Controller struct {
 	options   Options
 	surveyor  *replacement.Surveyor
@@ -123,6 +123,10 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (c *Controller) sync(ctx context.Context, key client.ObjectKey, fresh bool) (*scope, error) {
+	if fresh {
+		c.options.Switches.Disrupting.Lock()
+		defer c.options.Switches.Disrupting.Unlock()
+	}
 	s := &scope{Controller: c, key: key, state: c.states[key], fresh: fresh, began: time.Now(), shown: sets.New[string]()}
 	if err := s.read(ctx); err != nil {
 		return s, err

@@ -34,7 +34,7 @@ func hasNodeWork(m *member) bool {
 func (s *scope) syncNodes(ctx context.Context) error {
 	unfinished := sets.New[types.UID]()
 	for _, m := range s.All.Where(hasNodeWork) {
-		if syncplan.InOperation(m.Machine) {
+		if machines.OperationOf(m.Machine) != nil {
 			s.delay(m, waiting, "is not changed while work on its server is under way")
 			continue
 		}
@@ -55,7 +55,7 @@ func (s *scope) syncNode(ctx context.Context, m *member) error {
 	if seen.record != text {
 		seen = sighting{record: text, since: s.Now}
 	}
-	settled := s.Now.Sub(seen.since) >= s.settleTime()
+	settled := s.Now.Sub(seen.since) >= s.Settings.Settle(s.Set, s.options.Durations)
 	if cached := s.NodeOf(m.Machine); cached != nil && (settled || cached.ResourceVersion != seen.nodeVersion) {
 		// A cached Node has few of its labels and annotations.
 		var node corev1.Node
@@ -106,10 +106,4 @@ func (s *scope) changeNode(ctx context.Context, m *member, node *corev1.Node, ch
 		s.delay(m, syncing, disruption.Settling)
 	}
 	return err
-}
-
-func ready(node *corev1.Node) bool {
-	return node != nil && slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
-		return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue
-	})
 }
