@@ -20,6 +20,7 @@ const (
 	ServerStart      StepName = "server_start"
 	GuestBoot        StepName = "guest_boot"
 	NodeJoin         StepName = "node_join"
+	NodeStart        StepName = "node_ready"
 	PreDrainHook     StepName = "pre_drain_hook"
 	Drain            StepName = "drain"
 	PreTerminateHook StepName = "pre_terminate_hook"
@@ -29,7 +30,7 @@ const (
 // StepNames lists every step, in order.
 func StepNames() []StepName {
 	return []StepName{
-		WaitingToCreate, CreateCall, ServerStart, GuestBoot, NodeJoin,
+		WaitingToCreate, CreateCall, ServerStart, GuestBoot, NodeJoin, NodeStart,
 		PreDrainHook, Drain, PreTerminateHook, CloudDelete,
 	}
 }
@@ -55,7 +56,8 @@ func (s Step) Duration(now time.Time) time.Duration {
 }
 
 // Steps returns the Machine's timeline from the timestamps on it. Only the last step can be open. A
-// step that did not happen is left out: the create of an adopted server, or a hook that held nothing up.
+// step that did not happen is left out: the create of an adopted server, the wait for a Node that joined Ready,
+// or a hook that held nothing up.
 // GuestBoot is the first part of NodeJoin, and is listed only once it has ended, as a guest may never show that.
 func Steps(machine *machinev1.Machine) []Step {
 	steps := creationSteps(machine)
@@ -100,6 +102,9 @@ func creationSteps(machine *machinev1.Machine) []Step {
 			c.steps = append(c.steps, Step{Name: GuestBoot, Start: c.at, End: later(c.at, booted.Time)})
 		}
 		c.add(NodeJoin, timeOf(timeline.NodeJoined))
+		if ready := timeOf(timeline.NodeReady); timeline.AwaitsNodeReady || ready.After(timeOf(timeline.NodeJoined)) {
+			c.add(NodeStart, ready)
+		}
 	case machine.Status.NodeRef != nil:
 	case Provisioned(machine):
 		c.add(NodeJoin, time.Time{})

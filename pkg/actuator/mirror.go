@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
@@ -64,7 +65,7 @@ func (s *scope) record(ctx context.Context, found *lookup, answered bool) error 
 	s.providerStatus.InstanceID, s.providerStatus.Status = server.UUID, server.Status
 	s.providerStatus.SeenWith, s.providerStatus.TokenSecret = found.Project.Fingerprint(), found.Source.Secret
 	s.providerStatus.Network = privateNetwork(server)
-	s.stampStartup(server)
+	s.stampStartup(ctx, server)
 	s.noteWantedTags()
 	s.machine.Status.Addresses = addresses(s.machine.Name, server)
 	s.setCondition(conditions.TrueCondition(machines.ServerCreated))
@@ -81,17 +82,31 @@ func (s *scope) record(ctx context.Context, found *lookup, answered bool) error 
 	return nil
 }
 
-func (s *scope) stampStartup(server *cloud.Server) {
+func (s *scope) stampStartup(ctx context.Context, server *cloud.Server) {
 	timeline := &s.providerStatus.Timeline
 	if timeline.ServerCreated == nil || machines.Deleting(s.machine) {
 		return
 	}
-	if s.machine.Status.NodeRef != nil {
-		s.stamp(&timeline.NodeJoined)
+	if s.machine.Status.NodeRef != nil && (timeline.NodeJoined == nil || timeline.AwaitsNodeReady) {
+		s.stampNode(ctx)
 	}
 	if server.Status == cloud.StatusRunning {
 		// A Node can join before a list shows its server running, which it then was by that time.
 		timeline.ServerRunning = cmp.Or(timeline.ServerRunning, timeline.NodeJoined, s.now())
+	}
+}
+
+func (s *scope) stampNode(ctx context.Context) {
+	timeline, now := &s.providerStatus.Timeline, s.now()
+	var node corev1.Node
+	err := s.options.Client.Get(ctx, client.ObjectKey{Name: s.machine.Status.NodeRef.Name}, &node)
+	timeline.NodeJoined = cmp.Or(timeline.NodeJoined, now)
+	timeline.AwaitsNodeReady = err != nil || !machines.NodeReady(&node)
+	if timeline.AwaitsNodeReady {
+		// Upstream touches the Machine when its Node turns Ready, but our cache of Nodes may lag behind that.
+		s.options.Wake(s.state.key, s.durations.Poll(now.Sub(timeline.NodeJoined.Time)))
+	} else {
+		timeline.NodeReady = now
 	}
 }
 

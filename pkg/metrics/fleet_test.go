@@ -28,6 +28,7 @@ type fleetCache struct {
 	client.Reader
 	machines []machinev1.Machine
 	sets     []machinev1.MachineSet
+	nodes    []corev1.Node
 
 	recorder *Recorder
 	registry *prometheus.Registry
@@ -39,6 +40,8 @@ func (c *fleetCache) List(_ context.Context, list client.ObjectList, _ ...client
 		list.Items = c.machines
 	case *machinev1.MachineSetList:
 		list.Items = c.sets
+	case *corev1.NodeList:
+		list.Items = c.nodes
 	}
 	return nil
 }
@@ -87,7 +90,7 @@ func TestSeriesBudget(t *testing.T) {
 	lines := func(sets, count int) int { return strings.Count(newFleetCache(t, sets, count).scrape(t), "\n") }
 	small := lines(5, 5)
 	assert.Equal(t, small, lines(5, 500))
-	assert.LessOrEqual(t, lines(6, 500)-small, 24, "series for each MachineSet")
+	assert.LessOrEqual(t, lines(6, 500)-small, 60, "series for each MachineSet")
 }
 
 func TestStepsOfAnEarlierProcessAreNotMeasuredAgain(t *testing.T) {

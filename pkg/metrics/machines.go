@@ -139,13 +139,17 @@ func measureNodes(s *scrape) {
 	if s.cache.List(s.ctx, &nodes, client.UnsafeDisableDeepCopy) != nil {
 		return
 	}
-	exists := make(map[string]bool, len(nodes.Items))
+	byName := make(map[string]*corev1.Node, len(nodes.Items))
 	for i := range nodes.Items {
-		exists[nodes.Items[i].Name] = true
+		byName[nodes.Items[i].Name] = &nodes.Items[i]
 	}
 	for i := range s.machines {
 		machine := &s.machines[i]
-		node := machine.Status.NodeRef
-		s.add(withoutNode, oneIf(!machines.Deleting(machine) && (node == nil || !exists[node.Name])), machine.Namespace, machines.SetName(machine))
+		var node *corev1.Node
+		if machine.Status.NodeRef != nil {
+			node = byName[machine.Status.NodeRef.Name]
+		}
+		s.add(withoutNode, oneIf(!machines.Deleting(machine) && node == nil), machine.Namespace, machines.SetName(machine))
+		measureUnready(s, machine, node)
 	}
 }

@@ -52,6 +52,9 @@ func (r *Recorder) ServerOperationEnded(
 	machine *machinev1.Machine, kind machines.OperationKind, result machines.OperationResult,
 ) {
 	r.counter(operationsEnded, machine.Namespace, machines.SetName(machine), string(kind), string(result)).Inc()
+	if kind == machines.Repair {
+		r.repairEnded(setOf(machine), result)
+	}
 }
 
 // WatchServerOperations reports the operations that are under way or held up.

@@ -13,9 +13,10 @@ var stepDuration = define(Definition{
 	Name: "step_duration_seconds", Type: Histogram, Stability: Beta, Labels: []string{"step"},
 	Family: Family{Gate: "LifecycleMetrics", Summary: "How long each step of a Machine's life took."},
 	Help: "Duration of each finished step, from the timestamps on the Machine: " +
-		"waiting_to_create, create_call, server_start, node_join, pre_drain_hook, drain, pre_terminate_hook, " +
-		"cloud_delete. guest_boot is the first part of node_join, for guests that print their SSH host keys.",
-	Buckets: []float64{1, 5, 15, 30, 60, 120, 180, 300, 600, 1800, 7200},
+		"waiting_to_create, create_call, server_start, node_join, node_ready, pre_drain_hook, drain, " +
+		"pre_terminate_hook, cloud_delete. guest_boot is the first part of node_join, for guests that print their " +
+		"SSH host keys.",
+	Buckets: slices.Concat([]float64{1, 5, 15, 30}, provisioningBuckets, []float64{7200}),
 	zero:    combinations(texts(machines.StepNames()...)),
 })
 

@@ -59,15 +59,19 @@ type Attempt struct {
 	Inherited bool `json:"inherited,omitempty"`
 }
 
-// Timeline holds when each step was observed. The steps up to NodeJoined are set only for a server
+// Timeline holds when each step was observed. The steps up to NodeReady are set only for a server
 // that this provider made.
 type Timeline struct {
 	CreateRequested *metav1.MicroTime `json:"createRequested,omitempty"`
 	ServerCreated   *metav1.MicroTime `json:"serverCreated,omitempty"`
 	ServerRunning   *metav1.MicroTime `json:"serverRunning,omitempty"`
 	// GuestBooted is when the guest's SSH host keys were first seen. It stays unset if the Node was seen first.
-	GuestBooted     *metav1.MicroTime `json:"guestBooted,omitempty"`
-	NodeJoined      *metav1.MicroTime `json:"nodeJoined,omitempty"`
+	GuestBooted *metav1.MicroTime `json:"guestBooted,omitempty"`
+	NodeJoined  *metav1.MicroTime `json:"nodeJoined,omitempty"`
+	// NodeReady is when the Node was first Ready, and AwaitsNodeReady is set from NodeJoined until then. A Machine
+	// with neither has joined under a release that did not look.
+	NodeReady       *metav1.MicroTime `json:"nodeReady,omitempty"`
+	AwaitsNodeReady bool              `json:"awaitsNodeReady,omitempty"`
 	DeleteRequested *metav1.MicroTime `json:"deleteRequested,omitempty"`
 	// Released is when nothing of the Machine was left in the cloud.
 	Released *metav1.MicroTime `json:"released,omitempty"`

@@ -108,7 +108,11 @@ func (p *Parts) feedMetrics(
 ) error {
 	p.Metrics.WatchStrays(p.Orphans, countFrom)
 	p.Metrics.WatchProjects(p.Projects.Entries, countFrom)
-	machineSeen := func(old, latest *machinev1.Machine) { p.Metrics.MachineSeen(old, latest, countFrom) }
+	outcomes := &metrics.Outcomes{Reader: mgr.GetCache(), Recorder: p.Metrics, CountFrom: countFrom}
+	machineSeen := func(old, latest *machinev1.Machine) {
+		p.Metrics.MachineSeen(old, latest, countFrom)
+		outcomes.MachineSeen(ctx, old, latest)
+	}
 	setSeen := func(old, latest *machinev1.MachineSet) { p.Metrics.MachineSetSeen(old, latest, countFrom) }
 	if err := errors.Join(
 		informer.Watch(ctx, mgr.GetCache(), &machinev1.Machine{}, machineSeen, func(*machinev1.Machine) {}),
