@@ -193,7 +193,7 @@ func TestAResizeWaitsForASlowCloudAndSurvivesLostAnswers(t *testing.T) {
 }
 
 func TestACrashAtAnyWriteOfAResizeSendsEachCallOnce(t *testing.T) {
-	crashAtEveryWrite(t, 26, func(t *testing.T) *world {
+	crashAtEveryWrite(t, 27, func(t *testing.T) *world {
 		w, _ := resizing(t, "app", 1)
 		w.editSpec("app", func(spec *providerspec.Spec) { spec.RootVolumeSizeGB = 200 })
 		return w

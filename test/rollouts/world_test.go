@@ -238,7 +238,8 @@ func (w *world) runOperations() {
 func (w *world) runMachines() {
 	for _, machine := range w.fleet() {
 		if machines.Phase(machine) != machinev1.PhaseRunning || machines.Deleting(machine) ||
-			machines.Status(machine).Status != w.server(machine).Status {
+			machines.Status(machine).Status != w.server(machine).Status ||
+			machines.OperationOf(machine).Step() == machines.Stopped {
 			for range 3 {
 				w.reconcile(w.machines, machine.Name)
 			}

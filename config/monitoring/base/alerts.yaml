@@ -125,8 +125,8 @@ spec:
     - alert: CloudscaleServerNotRunning
       annotations:
         description: A server of MachineSet {{ $labels.machineset }} is in the state
-          {{ $labels.state }}. The provider neither starts nor replaces it, and no
-          health check has.
+          {{ $labels.state }}. Nobody asked the provider for that, and no health check
+          has had it repaired or replaced.
         runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleServerNotRunning.md
         summary: A server of MachineSet {{ $labels.machineset }} is {{ $labels.state
           }}.
@@ -221,6 +221,10 @@ spec:
         max by (namespace, machineset) (last_over_time(mapi_cloudscale_machineset_desired_replicas[5m]))
           - max by (namespace, machineset) (last_over_time(mapi_cloudscale_machineset_ready_replicas[5m])) > 0
         unless
+          max by (namespace, machineset) (last_over_time(mapi_cloudscale_machineset_desired_replicas[5m]))
+            - max by (namespace, machineset) (last_over_time(mapi_cloudscale_machineset_ready_replicas[5m]))
+          <= sum by (namespace, machineset) (mapi_cloudscale_server_operations_in_progress{kind!="repair"})
+        unless
           round(sum by (namespace, machineset) (increase(mapi_cloudscale_scale_events_total{direction="down"}[14m])))
           > round(sum by (namespace, machineset) (increase(mapi_cloudscale_failed_machine_cleanups_total[14m])))
       for: 14m
@@ -280,6 +284,36 @@ spec:
           and on (namespace, machineset) last_over_time(mapi_cloudscale_machineset_info{autoscaled="true"}[5m])
         )) >= 3
       for: 5m
+      labels:
+        severity: warning
+  - name: cloudscale-operations
+    rules:
+    - alert: CloudscaleServerOperationStuck
+      annotations:
+        description: A start, stop, reboot, resize or repair in MachineSet {{ $labels.machineset
+          }} is held up, and its Node may be out of service. The Machine's ServerOperation
+          condition says why.
+        runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleServerOperationStuck.md
+        summary: Work on a server of MachineSet {{ $labels.machineset }} does not
+          go on.
+      expr: |
+        group by (namespace, machineset) (
+          max_over_time(mapi_cloudscale_server_operations_blocked{reason!="BeyondRepair"}[5m])
+          or max_over_time((time() - mapi_cloudscale_server_operation_step_timestamp_seconds{step!="stopped"})[5m:1m]) > 25 * 60
+        )
+      for: 10m
+      labels:
+        severity: warning
+    - alert: CloudscaleRepairFailed
+      annotations:
+        description: The repair of a Machine of MachineSet {{ $labels.machineset }}
+          has failed, or was needed too often. Nothing replaces it, so it stays sick
+          until a person acts.
+        runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleRepairFailed.md
+        summary: A Machine of MachineSet {{ $labels.machineset }} is beyond repair,
+          and is not replaced.
+      expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_server_operations_blocked{reason="BeyondRepair"}[5m]))
+      for: 1m
       labels:
         severity: warning
   - name: cloudscale-pools
@@ -456,6 +490,20 @@ spec:
       for: 10m
       labels:
         severity: warning
+    - alert: CloudscaleBootImageOld
+      annotations:
+        description: Running Nodes are not affected. A new one starts from that image
+          and has to update itself, and an image that is too far behind the cluster
+          may fail to join. "oc cloudscale images list" shows it.
+        runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleBootImageOld.md
+        summary: MachineSet {{ $labels.machineset }} boots from an image that is over
+          a year old.
+      expr: |
+        time() - max by (namespace, machineset) (max_over_time(mapi_cloudscale_machineset_image_created_timestamp_seconds[5m]))
+        > 8760 * 3600
+      for: 1h
+      labels:
+        severity: info
     - alert: CloudscaleMachinesLeftBehind
       annotations:
         description: The set does not count them, so it creates others, and no scale-down
@@ -536,7 +584,7 @@ spec:
           max_over_time(mapi_cloudscale_rollout_taken_out_timestamp_seconds[5m])
           or max_over_time(mapi_cloudscale_rollout_state{state=~"Waiting|Held"}[5m])
         )
-        unless on (namespace, machineset) increase(mapi_cloudscale_rollout_steps_total{step="replaced"}[5m]) > 0
+        unless on (namespace, machineset) increase(mapi_cloudscale_rollout_steps_total{step=~"replaced|resized"}[5m]) > 0
       for: 3h
       labels:
         severity: warning

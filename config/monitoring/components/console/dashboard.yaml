@@ -1121,12 +1121,88 @@ data:
           ]
         },
         {
-          "title": "Exporters on the hosts",
+          "title": "Work on running servers",
           "showTitle": true,
           "collapse": false,
           "panels": [
             {
               "id": 41,
+              "type": "table",
+              "title": "Operations under way",
+              "span": 6,
+              "description": "",
+              "targets": [
+                {
+                  "refId": "A",
+                  "expr": "max by (machineset, kind, step) (mapi_cloudscale_server_operations_in_progress)",
+                  "legendFormat": "",
+                  "instant": true,
+                  "format": "table"
+                }
+              ],
+              "styles": [
+                {
+                  "pattern": "machineset",
+                  "alias": "machineset",
+                  "type": "string"
+                },
+                {
+                  "pattern": "kind",
+                  "alias": "kind",
+                  "type": "string"
+                },
+                {
+                  "pattern": "step",
+                  "alias": "step",
+                  "type": "string"
+                },
+                {
+                  "pattern": "Value #A",
+                  "alias": "Machines",
+                  "type": "number",
+                  "unit": "short",
+                  "decimals": 0
+                }
+              ]
+            },
+            {
+              "id": 42,
+              "type": "graph",
+              "title": "Operations that ended, in the last hour",
+              "span": 6,
+              "description": "",
+              "targets": [
+                {
+                  "refId": "A",
+                  "expr": "round(sum by (kind, result) (increase(mapi_cloudscale_server_operations_total[1h])))",
+                  "legendFormat": "{{kind}} {{result}}",
+                  "instant": false
+                }
+              ],
+              "stack": false,
+              "legend": {
+                "show": true
+              },
+              "yaxes": [
+                {
+                  "format": "short",
+                  "min": 0
+                },
+                {
+                  "format": "short",
+                  "show": false
+                }
+              ]
+            }
+          ]
+        },
+        {
+          "title": "Exporters on the hosts",
+          "showTitle": true,
+          "collapse": false,
+          "panels": [
+            {
+              "id": 43,
               "type": "graph",
               "title": "Hosts scraped",
               "span": 4,
@@ -1161,7 +1237,7 @@ data:
               ]
             },
             {
-              "id": 42,
+              "id": 44,
               "type": "graph",
               "title": "Host CPU in use",
               "span": 4,
@@ -1190,7 +1266,7 @@ data:
               ]
             },
             {
-              "id": 43,
+              "id": 45,
               "type": "graph",
               "title": "Host memory in use",
               "span": 4,
@@ -1219,7 +1295,7 @@ data:
               ]
             },
             {
-              "id": 44,
+              "id": 46,
               "type": "graph",
               "title": "Host filesystems in use",
               "span": 6,
@@ -1248,7 +1324,7 @@ data:
               ]
             },
             {
-              "id": 45,
+              "id": 47,
               "type": "graph",
               "title": "Host network, bytes a second",
               "span": 6,
