@@ -100,7 +100,8 @@ func Judge(
 	}
 	verdict := Healthy
 	for _, unhealthy := range check.Spec.UnhealthyConditions {
-		if found := conditions.GetNodeCondition(node, unhealthy.Type); found != nil && found.Status == unhealthy.Status {
+		if found := conditions.GetNodeCondition(node, unhealthy.Type); found != nil &&
+			found.Status == unhealthy.Status {
 			verdict = max(verdict, after(found.LastTransitionTime.Time, unhealthy.Timeout.Duration))
 		}
 	}

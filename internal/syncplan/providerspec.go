@@ -75,12 +75,15 @@ func withPool(raw json.RawMessage, parsed []providerspec.LoadBalancerPool, chang
 	}
 	// Without the nulls, which the parser skips, the items of a sound field line up with the parsed ones.
 	items = slices.DeleteFunc(items, func(item json.RawMessage) bool { return string(item) == "null" })
-	i := slices.IndexFunc(parsed, func(pool providerspec.LoadBalancerPool) bool { return poolSlot(pool) == change.Slot })
+	i := slices.IndexFunc(parsed, func(pool providerspec.LoadBalancerPool) bool {
+		return poolSlot(pool) == change.Slot
+	})
 	var err error
 	switch change.Verb {
 	case Add:
 		pool := providerspec.LoadBalancerPool{UUID: change.PoolUUID()}
-		_, err = fmt.Sscan(strings.TrimPrefix(change.Key, pool.UUID+":")+" "+change.Value, &pool.Port, &pool.MonitorPort)
+		_, err = fmt.Sscan(strings.TrimPrefix(change.Key, pool.UUID+":")+" "+change.Value, &pool.Port,
+			&pool.MonitorPort)
 		items = append(items, encode(machines.CanonicalPool(pool)))
 	case Update:
 		items[i], err = withField(items[i], "monitorPort", json.RawMessage(change.Value))

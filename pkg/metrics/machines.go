@@ -149,7 +149,8 @@ func measureNodes(s *scrape) {
 		if machine.Status.NodeRef != nil {
 			node = byName[machine.Status.NodeRef.Name]
 		}
-		s.add(withoutNode, oneIf(!machines.Deleting(machine) && node == nil), machine.Namespace, machines.SetName(machine))
+		set := setOf(machine)
+		s.add(withoutNode, oneIf(!machines.Deleting(machine) && node == nil), set.namespace, set.name)
 		measureUnready(s, machine, node)
 	}
 }

@@ -15,7 +15,8 @@ var (
 	})
 	rolloutTakenOut = define(Definition{
 		Name: "rollout_taken_out_timestamp_seconds", Type: Gauge, Family: rolloutFamily, Stability: Beta, Labels: perSet(),
-		Help: "When the oldest unfinished step began: a candidate's wait, a replaced Machine's deletion, or a resize. " +
+		Help: "When the oldest unfinished step began: a candidate's wait, a replaced Machine's deletion, " +
+			"or a resize. " +
 			"Absent when there is none.",
 	})
 	rolloutSteps = define(Definition{

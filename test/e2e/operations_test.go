@@ -24,7 +24,8 @@ const operationsPrefix = "machine-api-provider-cloudscale/"
 func operationsRepairSet(s *scenario.Scenario, set string) {
 	s.NewHealthCheck(set, intstr.FromInt32(1))
 	scenario.Update(s, set, func(check *machinev1.MachineHealthCheck) {
-		metav1.SetMetaDataAnnotation(&check.ObjectMeta, "machine.openshift.io/remediation-strategy", "external-baremetal")
+		metav1.SetMetaDataAnnotation(&check.ObjectMeta, "machine.openshift.io/remediation-strategy",
+			"external-baremetal")
 	})
 }
 
@@ -108,7 +109,8 @@ func TestThePluginRebootsStopsAndStartsAServer(t *testing.T) {
 
 	assert.Contains(t, p.run(1, "stop", name, "--yes").stdout, "MachineHealthCheck app would remove")
 	scenario.Update(s, "app", func(check *machinev1.MachineHealthCheck) {
-		metav1.SetMetaDataAnnotation(&check.ObjectMeta, "machine.openshift.io/remediation-strategy", "external-baremetal")
+		metav1.SetMetaDataAnnotation(&check.ObjectMeta, "machine.openshift.io/remediation-strategy",
+			"external-baremetal")
 	})
 	p.run(0, "stop", name, "--yes")
 	s.WaitCondition(name, "ServerRunning", corev1.ConditionFalse, "StoppedByOperator")

@@ -48,7 +48,9 @@ func TestARebootTakesTheNodeOutOfServiceFirstAndGivesItBack(t *testing.T) {
 func TestARebootLeavesWhatOthersHadSet(t *testing.T) {
 	w, _, name := running(t, "app", 1)
 	w.watchSet("app", false)
-	w.editHealthCheck("app", func(check *machinev1.MachineHealthCheck) { setAnnotation(&check.ObjectMeta, paused, "INC-1") })
+	w.editHealthCheck("app", func(check *machinev1.MachineHealthCheck) {
+		setAnnotation(&check.ObjectMeta, paused, "INC-1")
+	})
 	w.editNode(name, func(node *corev1.Node) {
 		node.Spec.Unschedulable, node.Annotations[autoscaler.ScaleDownDisabled] = true, "true"
 		node.Spec.Taints = []corev1.Taint{{Key: "example.net/suspect", Effect: corev1.TaintEffectNoSchedule}}
@@ -104,10 +106,12 @@ func TestARequestIsRefusedWithItsCauseAndChangesNothing(t *testing.T) {
 		"MachineHealthCheck infra would remove": func(w *world, _ []*machinev1.Machine) { w.watchSet("infra", false) },
 		"cloud writes are frozen":               func(w *world, _ []*machinev1.Machine) { w.Freeze(true) },
 		"the set's budget of 1 is used up":      func(w *world, m []*machinev1.Machine) { w.hang(m[1].Name) },
-		"marked do-not-disrupt":                 func(w *world, m []*machinev1.Machine) { w.protectPods(m[0].Name, "true") },
-		"is not as oc cloudscale start":         write("reboot"),
-		"is not as oc cloudscale":               write(`{"kind": "resize"}`),
-		"more than an hour from now":            write(`{"kind": " Stop\n", "at": "2020-01-01T00:00:00Z"}`),
+		"marked do-not-disrupt": func(w *world, m []*machinev1.Machine) {
+			w.protectPods(m[0].Name, "true")
+		},
+		"is not as oc cloudscale start": write("reboot"),
+		"is not as oc cloudscale":       write(`{"kind": "resize"}`),
+		"more than an hour from now":    write(`{"kind": " Stop\n", "at": "2020-01-01T00:00:00Z"}`),
 		"holds the floating IP": func(w *world, m []*machinev1.Machine) {
 			w.Project.AddFloatingIP(machines.ServerUUID(m[0]))
 		},
@@ -150,7 +154,9 @@ func TestASickNodeCanBeRebootedBesideOtherSickOnes(t *testing.T) {
 
 func TestAPreDrainHookHoldsOneOperationUntilItIsApproved(t *testing.T) {
 	w, old, name := running(t, "app", 1)
-	w.Edit(name, func(m *machinev1.Machine) { m.Spec.LifecycleHooks.PreDrain = []machinev1.LifecycleHook{{Name: "ceph"}} })
+	w.Edit(name, func(m *machinev1.Machine) {
+		m.Spec.LifecycleHooks.PreDrain = []machinev1.LifecycleHook{{Name: "ceph"}}
+	})
 	for reboots := range 2 {
 		w.request(name, machines.Reboot, false)
 		w.untilOperation(name, "AwaitingApproval: The reboot waits. Machine "+name+" has the pre-drain hook ceph")

@@ -184,7 +184,8 @@ func TestADryRunOnlySaysWhatItWouldRepairOrReboot(t *testing.T) {
 	w.runOperations()
 	assert.Equal(t, before, w.fleet())
 	assert.Empty(t, w.actions())
-	assert.Contains(t, w.Events.Messages("DryRun"), "Dry run: would repair the server, as a health check handed the Machine over")
+	assert.Contains(t, w.Events.Messages("DryRun"),
+		"Dry run: would repair the server, as a health check handed the Machine over")
 }
 
 func TestACrashAtAnyWriteOfARepairCostsNoMachine(t *testing.T) {

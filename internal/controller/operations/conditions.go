@@ -60,7 +60,8 @@ func (s *scope) conditionFor(operation *machines.Operation, result error) *machi
 	problem, needed := errors.AsType[*needsPerson](result)
 	switch last := machines.HistoryOf(s.stored).Last; {
 	case needed:
-		return conditions.FalseCondition(kind, problem.reason, machinev1.ConditionSeverityWarning, "%s", problem.message)
+		return conditions.FalseCondition(kind, problem.reason, machinev1.ConditionSeverityWarning, "%s",
+			problem.message)
 	case result != nil && !fault.Is(result, fault.Waiting):
 		return status.Failing(s.stored, kind, fault.Of(result), s.options.Durations.CauseHold)
 	case operation != nil:

@@ -30,7 +30,8 @@ func (s *scope) followServer(ctx context.Context, server *cloud.Server) error {
 		setInstanceType(s.machine.Spec.Labels, flavor)
 	}
 	if grown := size.RootVolumeGB; grown > 0 && server.RootVolume().SizeGB >= grown && spec.RootVolumeSizeGB != grown {
-		err = errors.Join(err, machines.SetSpecField(s.machine, "rootVolumeSizeGB", json.RawMessage(strconv.Itoa(grown))))
+		err = errors.Join(err, machines.SetSpecField(s.machine, "rootVolumeSizeGB",
+			json.RawMessage(strconv.Itoa(grown))))
 	}
 	if err == nil && !equality.Semantic.DeepEqual(s.machine, s.stored) {
 		err = s.save(ctx)

@@ -66,7 +66,8 @@ func (c *Controller) resumeHealthChecks(ctx context.Context, namespace string) (
 		names := slices.DeleteFunc(slices.Clone(before), func(name string) bool {
 			var machine machinev1.Machine
 			err := c.options.Live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &machine)
-			return client.IgnoreNotFound(err) == nil && !needsPause(machines.OperationOf(&machine), c.options.Clock.Now())
+			return client.IgnoreNotFound(err) == nil &&
+				!needsPause(machines.OperationOf(&machine), c.options.Clock.Now())
 		})
 		if len(names) < len(before) {
 			if err := c.setPause(ctx, &checks[i], names); err != nil {

@@ -16,6 +16,8 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 )
 
+var requestable = []machines.OperationKind{machines.Start, machines.Stop, machines.Reboot}
+
 // requestLapses keeps a request that no provider saw in time from taking a Node down days later.
 const requestLapses = time.Hour
 
@@ -26,11 +28,12 @@ func (s *scope) answerRequest(ctx context.Context) error {
 	request.Kind = machines.OperationKind(strings.ToLower(strings.TrimSpace(string(request.Kind))))
 	delete(s.machine.Annotations, machines.RequestAnnotation)
 	switch {
-	case err != nil || !slices.Contains([]machines.OperationKind{machines.Start, machines.Stop, machines.Reboot}, request.Kind):
+	case err != nil || !slices.Contains(requestable, request.Kind):
 		return s.refuse(ctx, "request", "annotation %s is not as oc cloudscale start, stop or reboot writes it",
 			machines.RequestAnnotation)
 	case s.now.Sub(request.At).Abs() > requestLapses:
-		return s.refuse(ctx, request.Kind, "its time, %s, is more than an hour from now", request.At.Format(time.RFC3339))
+		return s.refuse(ctx, request.Kind, "its time, %s, is more than an hour from now",
+			request.At.Format(time.RFC3339))
 	case s.controlPlane != "":
 		return s.refuse(ctx, request.Kind, "the Machine is control plane: %s", s.controlPlane)
 	case s.operation != nil:

@@ -28,8 +28,8 @@ const (
 func (s *scope) answerHandOver(ctx context.Context) error {
 	switch {
 	case s.controlPlane != "":
-		return stuck(fault.ControlPlane.Reason(), "The control plane is never repaired, and this Machine is part of it: %s",
-			s.controlPlane)
+		return stuck(fault.ControlPlane.Reason(),
+			"The control plane is never repaired, and this Machine is part of it: %s", s.controlPlane)
 	case machines.IsCandidate(s.machine), machines.Phase(s.machine) == machinev1.PhaseFailed:
 		return nil // Its rollout, or the health check itself, removes it.
 	case !machines.Provisioned(s.machine):
@@ -52,7 +52,9 @@ func (s *scope) answerHandOver(ctx context.Context) error {
 	if err := s.held(ctx); err != nil {
 		return err
 	}
-	s.history.Repairs = slices.DeleteFunc(s.history.Repairs, func(at time.Time) bool { return s.now.Sub(at) > repairWindow })
+	s.history.Repairs = slices.DeleteFunc(s.history.Repairs, func(at time.Time) bool {
+		return s.now.Sub(at) > repairWindow
+	})
 	switch {
 	case s.history.BeyondRepair != "":
 		return s.giveUp(ctx, settings, s.history.BeyondRepair)
@@ -141,9 +143,11 @@ func (s *scope) giveUp(ctx context.Context, settings healthchecks.RepairSettings
 	}
 	switch {
 	case set == nil || !machinesets.Counts(set, s.machine):
-		return stuck(machines.BeyondRepair, "The Machine is left as it is, as no MachineSet would replace it, and %s", cause)
+		return stuck(machines.BeyondRepair, "The Machine is left as it is, as no MachineSet would replace it, and %s",
+			cause)
 	case !settings.Replace || healthchecks.RepairSettingsOf(set) != settings:
-		return stuck(machines.BeyondRepair, "The Machine is left as it is, as its set's repair-fallback says, and %s", cause)
+		return stuck(machines.BeyondRepair, "The Machine is left as it is, as its set's repair-fallback says, and %s",
+			cause)
 	case s.options.DryRun:
 		return s.withhold(ctx, "delete the Machine, as "+cause)
 	}

@@ -54,7 +54,8 @@ func (s *scope) send(ctx context.Context, what string, do func() error) error {
 	case call.Accepted:
 		return nil
 	case s.now.Before(call.RetryAt):
-		return waiting("the %s is asked for again after a pause: %s", what, cmp.Or(call.Error, "no answer is on record"))
+		return waiting("the %s is asked for again after a pause: %s", what,
+			cmp.Or(call.Error, "no answer is on record"))
 	}
 	if err := s.held(ctx); err != nil {
 		return err

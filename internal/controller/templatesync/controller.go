@@ -127,7 +127,9 @@ func (c *Controller) sync(ctx context.Context, key client.ObjectKey, fresh bool)
 		c.options.Switches.Disrupting.Lock()
 		defer c.options.Switches.Disrupting.Unlock()
 	}
-	s := &scope{Controller: c, key: key, state: c.states[key], fresh: fresh, began: time.Now(), shown: sets.New[string]()}
+	s := &scope{
+		Controller: c, key: key, state: c.states[key], fresh: fresh, began: time.Now(), shown: sets.New[string](),
+	}
 	if err := s.read(ctx); err != nil {
 		return s, err
 	}

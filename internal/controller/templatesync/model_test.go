@@ -37,7 +37,8 @@ type field struct {
 func mapField(name string, onNode bool, of func(*machinev1.Machine) *values) field {
 	return field{
 		name: name, onNode: onNode,
-		get: func(m *machinev1.Machine) values { return *of(m) }, put: func(m *machinev1.Machine, v values) { *of(m) = v },
+		get: func(m *machinev1.Machine) values { return *of(m) },
+		put: func(m *machinev1.Machine, v values) { *of(m) = v },
 	}
 }
 
@@ -59,7 +60,9 @@ func taintField(effect corev1.TaintEffect) field {
 		return found
 	}
 	return field{name: string(effect), onNode: true, get: get, put: func(m *machinev1.Machine, v values) {
-		m.Spec.Taints = slices.DeleteFunc(m.Spec.Taints, func(taint corev1.Taint) bool { return taint.Effect == effect })
+		m.Spec.Taints = slices.DeleteFunc(m.Spec.Taints, func(taint corev1.Taint) bool {
+			return taint.Effect == effect
+		})
 		for _, key := range slices.Sorted(maps.Keys(v)) {
 			m.Spec.Taints = append(m.Spec.Taints, corev1.Taint{Key: key, Value: v[key], Effect: effect})
 		}
@@ -92,7 +95,9 @@ var (
 		mapField("Node annotations", true, func(m *machinev1.Machine) *values { return &m.Spec.Annotations }),
 		taintField(corev1.TaintEffectPreferNoSchedule), evicting,
 		hookField("preDrain", func(h *machinev1.LifecycleHooks) *[]machinev1.LifecycleHook { return &h.PreDrain }),
-		hookField("preTerminate", func(h *machinev1.LifecycleHooks) *[]machinev1.LifecycleHook { return &h.PreTerminate }),
+		hookField("preTerminate", func(h *machinev1.LifecycleHooks) *[]machinev1.LifecycleHook {
+			return &h.PreTerminate
+		}),
 		tagField("tags", func(s *providerspec.Spec) *values { return &s.Tags }),
 		tagField("rootVolumeTags", func(s *providerspec.Spec) *values { return &s.RootVolumeTags }),
 	}

@@ -26,7 +26,8 @@ func (s *scope) podsOn(ctx context.Context, node string) ([]corev1.Pod, error) {
 	var list corev1.PodList
 	err := s.options.Live.List(ctx, &list, client.MatchingFields{"spec.nodeName": node})
 	pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool {
-		return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed || machines.Deleting(&pod)
+		return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed ||
+			machines.Deleting(&pod)
 	})
 	slices.SortFunc(pods, func(a, b corev1.Pod) int { return cmp.Compare(nameOf(&a), nameOf(&b)) })
 	return pods, err

@@ -48,7 +48,8 @@ func (r *routers) ports(port, monitorPort int) testbed.Edit {
 	return testbed.Spec(func(spec *providerspec.Spec) {
 		spec.LoadBalancerPools = nil
 		if port > 0 {
-			spec.LoadBalancerPools = []providerspec.LoadBalancerPool{{UUID: r.pool, Port: port, MonitorPort: monitorPort}}
+			spec.LoadBalancerPools = []providerspec.LoadBalancerPool{{UUID: r.pool, Port: port,
+				MonitorPort: monitorPort}}
 		}
 	})
 }

@@ -98,7 +98,8 @@ func (r *rig) scaleUp(setName string) string {
 	require.NoError(r.T, r.Client.Update(r.Ctx, set))
 	_, r.servers[name] = r.RunningMachine(name, func(m *machinev1.Machine) {
 		made := machines.FromTemplate(set)
-		m.Labels, m.Annotations, m.OwnerReferences, m.Spec = made.Labels, made.Annotations, made.OwnerReferences, made.Spec
+		m.Labels, m.Annotations, m.OwnerReferences, m.Spec = made.Labels, made.Annotations, made.OwnerReferences,
+			made.Spec
 	})
 	r.names = append(r.names, name)
 	r.link(r.Machine(name))
@@ -131,7 +132,9 @@ func (r *rig) cache() client.Client {
 			}
 			return err
 		},
-		Patch: func(ctx context.Context, c client.WithWatch, o client.Object, p client.Patch, _ ...client.PatchOption) error {
+		Patch: func(
+			ctx context.Context, c client.WithWatch, o client.Object, p client.Patch, _ ...client.PatchOption,
+		) error {
 			return r.write(o, func() error { return c.Patch(ctx, o, p) })
 		},
 		SubResourcePatch: func(

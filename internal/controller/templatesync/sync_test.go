@@ -61,7 +61,8 @@ func (r *rig) assertLikeTemplate() {
 		assert.Equal(r.T, machines.Spec(template).Spec, machines.Spec(machine).Spec)
 		delete(machine.Annotations, syncplan.RecordAnnotation)
 		machine.Spec.ProviderID, machine.Spec.ProviderSpec = nil, template.Spec.ProviderSpec
-		assert.Equal(r.T, fmt.Sprint(template.Labels, template.Annotations), fmt.Sprint(machine.Labels, machine.Annotations))
+		assert.Equal(r.T, fmt.Sprint(template.Labels, template.Annotations),
+			fmt.Sprint(machine.Labels, machine.Annotations))
 		assert.Equal(r.T, template.Spec, machine.Spec)
 		assert.Equal(r.T, fmt.Sprint(template.Spec.Labels, template.Spec.Annotations, template.Spec.Taints),
 			fmt.Sprint(node.Labels, node.Annotations, node.Spec.Taints))
@@ -184,12 +185,14 @@ func TestOnlyTheChangedKeysOfAProviderSpecAreTouched(t *testing.T) {
 	})
 	r.editTemplate(tokenSecret("next"), testbed.Spec(func(spec *providerspec.Spec) {
 		spec.Tags = values{"a=b": "<c>"}
-		spec.LoadBalancerPools = []providerspec.LoadBalancerPool{{UUID: pool, Port: 80, MonitorPort: 1}, {UUID: pool, Port: 2}}
+		spec.LoadBalancerPools = []providerspec.LoadBalancerPool{{UUID: pool, Port: 80, MonitorPort: 1},
+			{UUID: pool, Port: 2}}
 	}))
 	r.requireInSync()
 	assert.JSONEq(t, `{"Flavor": "f", "image": "i", "ticket": [7],
 		"TAGS": {"theirs": 1.5, "a=b": "<c>"}, "TokenSecret": {"name": "next", "note": "x"}, "LoadBalancerPools": [
-			{"UUID": "`+strings.ToUpper(pool)+`", "Port": 80, "monitorPort": 1, "why": "y"}, {"uuid": "`+pool+`", "port": 2}]}`,
+			{"UUID": "`+strings.ToUpper(pool)+`", "Port": 80, "monitorPort": 1, "why": "y"},
+			{"uuid": "`+pool+`", "port": 2}]}`,
 		string(r.Machine("app-1").Spec.ProviderSpec.Value.Raw))
 }
 
@@ -197,7 +200,9 @@ func TestAFieldThatTheMachineGetsWrongWaitsAndIsNotForgotten(t *testing.T) {
 	r := newRig(t, 1, everything("team", "a"))
 	r.requireInSync()
 	setTags := func(raw string) {
-		r.Edit("app-1", func(m *machinev1.Machine) { require.NoError(t, machines.SetSpecField(m, "tags", []byte(raw))) })
+		r.Edit("app-1", func(m *machinev1.Machine) {
+			require.NoError(t, machines.SetSpecField(m, "tags", []byte(raw)))
+		})
 	}
 	setTags(`["team"]`)
 	assert.Equal(t, "Blocked", r.run(1))
@@ -214,7 +219,8 @@ func TestWhatBelongsToOneMachineOrToTheProviderNeverFlows(t *testing.T) {
 	r := newRig(t, 1, preDrain(machines.PoolsHook), testbed.Label(zone, "lpg1"))
 	r.requireInSync()
 	r.editTemplate(without(zone), testbed.Annotate(machines.DeleteMark, "yes"), testbed.Annotate(timeout, "1h"),
-		testbed.Annotate("host.metal3.io/external-remediation", ""), testbed.Annotate(machines.CandidateAnnotation, "x"),
+		testbed.Annotate("host.metal3.io/external-remediation", ""),
+		testbed.Annotate(machines.CandidateAnnotation, "x"),
 		testbed.Annotate(machines.AnnotationPrefix+"operation", "x"),
 		testbed.Spec(func(spec *providerspec.Spec) { spec.Tags = values{machines.NameTag: "other"} }))
 	r.requireInSync()
@@ -290,8 +296,10 @@ func TestOptingOutStopsTheFlowAndFinishesWhatHasBegun(t *testing.T) {
 func TestSomeMachinesAreLeftAlone(t *testing.T) {
 	edit := func(edit testbed.Edit) func(*rig) { return func(r *rig) { r.Edit("app-1", edit) } }
 	for name, exempt := range map[string]func(*rig){
-		"control plane":         edit(testbed.Label(machines.RoleLabel, "master")),
-		"on a control Node":     func(r *rig) { r.SetNode("app-1", corev1.ConditionTrue, machines.NodeRolePrefix+"master") },
+		"control plane": edit(testbed.Label(machines.RoleLabel, "master")),
+		"on a control Node": func(r *rig) {
+			r.SetNode("app-1", corev1.ConditionTrue, machines.NodeRolePrefix+"master")
+		},
 		"in an operation":       edit(testbed.Annotate(machines.AnnotationPrefix+"operation", "{}")),
 		"outside the selector":  edit(testbed.Label(machines.SetLabel, "quarantine")),
 		"that is being deleted": func(r *rig) { r.Delete("app-1") },
@@ -324,7 +332,8 @@ func TestNothingChangesUnderASafetyStop(t *testing.T) {
 		}
 	}
 	for message, stop := range map[string]func(*rig, bool){
-		"frozen": (*rig).Freeze, "have vanished": breaker, "dry run": func(r *rig, on bool) { r.dryRun = on; r.restart() },
+		"frozen": (*rig).Freeze, "have vanished": breaker,
+		"dry run": func(r *rig, on bool) { r.dryRun = on; r.restart() },
 	} {
 		t.Run(message, func(t *testing.T) {
 			r := newRig(t, 2, everything("old", "a"))
@@ -352,7 +361,8 @@ func TestARefusedWriteIsShownAndHoldsUpNoOtherMachine(t *testing.T) {
 	for _, refused := range []string{"app-1", app} {
 		r.beforeWrite = func(object client.Object) error {
 			set, isSet := object.(*machinev1.MachineSet)
-			if object.GetName() == refused && (!isSet || fmt.Sprint(set.Annotations) != fmt.Sprint(r.set(app).Annotations)) {
+			if object.GetName() == refused &&
+				(!isSet || fmt.Sprint(set.Annotations) != fmt.Sprint(r.set(app).Annotations)) {
 				return errors.New("denied by a policy")
 			}
 			return nil

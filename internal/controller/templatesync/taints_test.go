@@ -42,8 +42,10 @@ func (r *rig) removePod(pod *corev1.Pod) { require.NoError(r.T, r.Client.Delete(
 func (r *rig) addBudget(allowed int32) {
 	require.NoError(r.T, r.Client.Create(r.Ctx, &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"},
-		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: values{"app": "web"}}},
-		Status:     policyv1.PodDisruptionBudgetStatus{DisruptionsAllowed: allowed},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector: &metav1.LabelSelector{MatchLabels: values{"app": "web"}},
+		},
+		Status: policyv1.PodDisruptionBudgetStatus{DisruptionsAllowed: allowed},
 	}))
 }
 
@@ -108,7 +110,8 @@ func TestATaintThatBecomesOrChangesANoExecuteOneIsGated(t *testing.T) {
 			r := newRig(t, 1, taints(test.onMachine))
 			r.requireInSync()
 			r.editNode("app-1", func(node *corev1.Node) {
-				node.Spec.Taints, node.Annotations = []corev1.Taint{test.onNode}, values{disruption.DoNotDisruptAnnotation: "true"}
+				node.Spec.Taints, node.Annotations = []corev1.Taint{test.onNode},
+					values{disruption.DoNotDisruptAnnotation: "true"}
 			})
 			r.editTemplate(taints(noExecute))
 			assert.Equal(t, "Waiting", r.run(3))
@@ -130,11 +133,16 @@ func TestWhatKeepsANoExecuteTaintOff(t *testing.T) {
 		arrange         func(*rig)
 		reason, message string
 	}{
-		"nothing":                  {arrange: func(*rig) {}},
-		"a budget that allows it":  {arrange: func(r *rig) { r.addBudget(1) }},
-		"a Pod that tolerates it":  {arrange: pod(func(pod *corev1.Pod) { picky(pod); tolerating(nil)(pod) })},
-		"a DaemonSet's Pod":        {arrange: pod(func(pod *corev1.Pod) { picky(pod); pod.OwnerReferences[0].Kind = "DaemonSet" })},
-		"a sick sibling":           {func(r *rig) { r.SetNode("app-2", corev1.ConditionFalse) }, "Waiting", "budget of 1"},
+		"nothing":                 {arrange: func(*rig) {}},
+		"a budget that allows it": {arrange: func(r *rig) { r.addBudget(1) }},
+		"a Pod that tolerates it": {arrange: pod(func(pod *corev1.Pod) { picky(pod); tolerating(nil)(pod) })},
+		"a DaemonSet's Pod": {arrange: pod(func(pod *corev1.Pod) {
+			picky(pod)
+			pod.OwnerReferences[0].Kind = "DaemonSet"
+		})},
+		"a sick sibling": {func(r *rig) {
+			r.SetNode("app-2", corev1.ConditionFalse)
+		}, "Waiting", "budget of 1"},
 		"a budget that is used up": {func(r *rig) { r.addBudget(0) }, "Waiting", "PodDisruptionBudget shop/web"},
 		"two Pods of a budget": {
 			func(r *rig) { r.addBudget(1); r.addPod("second", "app-1") }, "Waiting", "would evict 2 Pods",
@@ -143,14 +151,28 @@ func TestWhatKeepsANoExecuteTaintOff(t *testing.T) {
 			pod(func(pod *corev1.Pod) { pod.Annotations = values{disruption.DoNotDisruptAnnotation: "true"} }),
 			"Waiting", "do-not-disrupt",
 		},
-		"a bare Pod":            {pod(func(pod *corev1.Pod) { pod.OwnerReferences = nil }), "Blocked", "has no controller"},
-		"a Node selector":       {pod(picky), "Blocked", noPlace},
-		"a toleration for once": {pod(func(pod *corev1.Pod) { picky(pod); tolerating(new(int64(9)))(pod) }), "Blocked", noPlace},
-		"a cordon":              {spare(func(node *corev1.Node) { node.Spec.Unschedulable = true }), "Blocked", noPlace},
-		"a taint":               {spare(func(node *corev1.Node) { node.Spec.Taints = []corev1.Taint{noSchedule} }), "Blocked", noPlace},
-		"too little room":       {func(r *rig) { r.addPod("there", "spare"); r.addPod("second", "app-1") }, "Blocked", noPlace},
-		"someone's hook":        {func(r *rig) { r.Edit("app-1", preDrain("ceph")) }, "Blocked", "pre-drain hook ceph"},
-		"a floating IP":         {func(r *rig) { r.Project.AddFloatingIP(r.servers["app-1"].UUID) }, "Blocked", "floating IP"},
+		"a bare Pod": {pod(func(pod *corev1.Pod) {
+			pod.OwnerReferences = nil
+		}), "Blocked", "has no controller"},
+		"a Node selector": {pod(picky), "Blocked", noPlace},
+		"a toleration for once": {pod(func(pod *corev1.Pod) {
+			picky(pod)
+			tolerating(new(int64(9)))(pod)
+		}), "Blocked", noPlace},
+		"a cordon": {spare(func(node *corev1.Node) {
+			node.Spec.Unschedulable = true
+		}), "Blocked", noPlace},
+		"a taint": {spare(func(node *corev1.Node) {
+			node.Spec.Taints = []corev1.Taint{noSchedule}
+		}), "Blocked", noPlace},
+		"too little room": {func(r *rig) {
+			r.addPod("there", "spare")
+			r.addPod("second", "app-1")
+		}, "Blocked", noPlace},
+		"someone's hook": {func(r *rig) { r.Edit("app-1", preDrain("ceph")) }, "Blocked", "pre-drain hook ceph"},
+		"a floating IP": {func(r *rig) {
+			r.Project.AddFloatingIP(r.servers["app-1"].UUID)
+		}, "Blocked", "floating IP"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, 2)

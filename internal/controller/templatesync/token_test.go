@@ -58,7 +58,8 @@ func TestADroppedSecretGivesWayToTheProvidersOwnTokenIfThatSeesTheServer(t *test
 
 			r.registry = func() *projects.Registry {
 				return projects.NewRegistry(r.Secrets, testbed.Token,
-					cloud.Options{URL: r.Cloud.URL(), Clock: r.Clock, ListSpacing: time.Nanosecond, CallsPerSecond: 1e9})
+					cloud.Options{URL: r.Cloud.URL(), Clock: r.Clock, ListSpacing: time.Nanosecond,
+						CallsPerSecond: 1e9})
 			}
 			r.restart()
 			if killAt > 0 {

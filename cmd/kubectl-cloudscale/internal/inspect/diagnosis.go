@@ -146,7 +146,8 @@ func (f facts) diagnoseServer() *Diagnosis {
 	if state == cloud.StatusStopped {
 		d.Next, d.Commands = "Start it.", []string{f.oc("cloudscale", "start", f.machine.Name)}
 	}
-	d.Next, d.Commands = d.Next+" Or delete the Machine to have it replaced.", append(d.Commands, f.oc("delete", f.ref()))
+	d.Next += " Or delete the Machine to have it replaced."
+	d.Commands = append(d.Commands, f.oc("delete", f.ref()))
 	return d
 }
 

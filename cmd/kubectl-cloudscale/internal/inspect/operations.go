@@ -49,10 +49,12 @@ func (f facts) diagnoseOperation() *Diagnosis {
 	}
 	switch {
 	case held && condition.Reason == machines.BeyondRepair:
-		d.Next = "Open the server's console in the cloudscale.ch control panel. Then try a reboot, or delete the Machine."
+		d.Next = "Open the server's console in the cloudscale.ch control panel. " +
+			"Then try a reboot, or delete the Machine."
 		d.Commands = []string{f.oc("cloudscale", "reboot", "--no-drain", f.machine.Name), f.oc("delete", f.ref())}
 	case d.Stuck:
-		d.Next, d.Commands = "Remove that cause. The provider then goes on by itself.", []string{f.oc("describe", f.ref())}
+		d.Next = "Remove that cause. The provider then goes on by itself."
+		d.Commands = []string{f.oc("describe", f.ref())}
 	}
 	return d
 }

@@ -86,7 +86,8 @@ func (r *powerRun) run(ctx context.Context) error {
 	}
 	if r.request.Kind != machines.Start && !r.yes {
 		how := map[bool]string{false: "after draining its Node", true: "with its Pods on it"}[r.request.NoDrain]
-		if err := r.confirm(ctx, fmt.Sprintf("Really %s the server of %s, %s?", r.request.Kind, r.key.Name, how)); err != nil {
+		question := fmt.Sprintf("Really %s the server of %s, %s?", r.request.Kind, r.key.Name, how)
+		if err := r.confirm(ctx, question); err != nil {
 			return err
 		}
 	}
@@ -97,7 +98,8 @@ func (r *powerRun) run(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(err, r.withdraw(context.WithoutCancel(ctx)))
 	}
-	if err := r.print(outcome, func(out io.Writer) { console.Println(out, "%s: %s.", r.key.Name, outcome) }); err != nil {
+	asText := func(out io.Writer) { console.Println(out, "%s: %s.", r.key.Name, outcome) }
+	if err := r.print(outcome, asText); err != nil {
 		return err
 	}
 	calledOff := r.request.Kind == machines.Start && outcome.Kind != machines.Start &&
@@ -193,7 +195,8 @@ func (r *powerRun) withdraw(ctx context.Context) error {
 	if err == nil && withdrawn {
 		r.progress.Done("The request was withdrawn, and nothing was changed.")
 	} else if begun {
-		r.progress.Done("The provider goes on. To follow it: oc cloudscale -n %s explain %s", r.key.Namespace, r.key.Name)
+		r.progress.Done("The provider goes on. To follow it: oc cloudscale -n %s explain %s", r.key.Namespace,
+			r.key.Name)
 	}
 	return err
 }
