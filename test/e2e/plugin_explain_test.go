@@ -163,7 +163,7 @@ func TestPluginStatusShowsMachinesBesideTheirServers(t *testing.T) {
 
 	run := p.run(1, "status", "--exit-code")
 	text := regexp.MustCompile(` +`).ReplaceAllString(run.stdout, " ")
-	require.Contains(t, text, "infra 1/1 plus-32-8 lpg1 1 0\n")
+	require.Regexp(t, `infra 1/1 plus-32-8 lpg1 1 0 \w+\n`, text)
 	require.Regexp(t, router+` infra Running \w+ running flex-16-4 Ready flavor 1/1 -\n`, text)
 	require.Regexp(t, apps[0]+` app Running \w+ stopped flex-16-4 \w+ - - cloud\n`, text)
 	require.Regexp(t, apps[1]+` app Running \w+ missing - \w+ - - cloud \(server_missing\)\n`, text)
