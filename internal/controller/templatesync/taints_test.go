@@ -76,6 +76,10 @@ func TestNoExecuteGoesToOneMachineAtATimeAcrossARestart(t *testing.T) {
 	assert.Equal(t, r.names[:1], r.tainted(noExecute))
 	r.wait(time.Second)
 	r.reconcile()
+	r.reconcile()
+	assert.Contains(t, r.message(), "app-1 has a Node that is still settling", "the gate's own settle time follows")
+	r.wait(settle)
+	r.reconcile()
 	assert.Equal(t, r.names[:2], r.tainted(noExecute))
 
 	r.requireInSync()
