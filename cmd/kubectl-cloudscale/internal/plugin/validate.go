@@ -55,6 +55,10 @@ func printValidation(out io.Writer, result validate.Result) {
 		console.Println(out, "%s:%d: %s: %s", finding.File, finding.Line, finding.Severity, strings.Join(parts, ": "))
 		console.Println(out, "    %s", finding.Suggestion)
 	}
+	for _, left := range result.LeftOut {
+		console.Println(out, "%s:%d: left out: %s is another cloud's (%s)", left.File, left.Line, left.Object,
+			left.Kind)
+	}
 	console.Println(out, "Checked %s and %s in %s: %s, %s.",
 		console.Count(result.MachineSets, "MachineSet"), console.Count(result.Machines, "Machine"), console.Count(result.Files, "file"),
 		console.Count(result.Errors, "error"), console.Count(result.Warnings, "warning"))

@@ -3,6 +3,7 @@ package validate
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -42,40 +43,70 @@ type header struct {
 	SOPS json.RawMessage `json:"sops"`
 }
 
-// split returns a file's documents, and a finding for each that cannot be read.
+// split returns a file's Machines, MachineSets and Secrets, a finding for each document that cannot be read, and
+// how many objects there are in all.
 //
 // Like kubectl it tries JSON first, since JSON values in a row are not YAML. It cannot use kubectl's
 // YAMLOrJSONDecoder, which does not tell on which line a document starts or keep its repeated keys.
-func split(file string, text []byte) ([]document, []Finding) {
-	if documents, isJSON := splitJSON(file, text); isJSON {
-		return documents, nil
+func split(file string, text []byte) contents {
+	if all, isJSON := splitJSON(file, text); isJSON {
+		return all
 	}
-	var (
-		documents []document
-		findings  []Finding
-	)
+	var all contents
 	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
 	for line := 1; ; {
 		chunk, err := reader.Read()
 		if errors.Is(err, io.EOF) {
-			return documents, findings
+			return all
 		} else if err != nil {
-			return documents, append(findings, Finding{
+			all.add(nil, []Finding{{
 				Severity: Error, File: file, Line: line,
 				Message:    "this document ends in a line with text after ---, so the rest of the file was not read",
 				Suggestion: "put --- on a line of its own",
-			})
+			}})
+			return all
 		}
-		read, faults := readYAML(file, line, chunk)
-		documents, findings = append(documents, read...), append(findings, faults...)
+		all.add(readYAML(file, line, chunk))
 		line += bytes.Count(chunk, []byte("\n")) + 1
 	}
+}
+
+// contents holds only what is checked, so that other objects cost no memory once they are read.
+type contents struct {
+	subjects, secrets []document
+	findings          []Finding
+	objects           int
+}
+
+func (c *contents) add(documents []document, findings []Finding) {
+	c.findings, c.objects = append(c.findings, findings...), c.objects+len(documents)
+	for _, d := range documents {
+		if d.isSubject() {
+			c.subjects = append(c.subjects, d)
+		} else if d.Kind == "Secret" {
+			c.secrets = append(c.secrets, d)
+		}
+	}
+}
+
+func pastLimit(file string, line int, limit error) []Finding {
+	return []Finding{{
+		Severity: Error, File: file, Line: line, Message: "this document was not checked: " + limit.Error(),
+		Suggestion: "split it, or leave it out if it holds no Machine or MachineSet",
+	}}
 }
 
 // readYAML reads the text between two --- lines.
 func readYAML(file string, firstLine int, text []byte) ([]document, []Finding) {
 	fault := func(message, suggestion string) []Finding {
 		return []Finding{{Severity: Error, File: file, Line: firstLine, Message: message, Suggestion: suggestion}}
+	}
+	if err := checkLength(text); err != nil {
+		return nil, pastLimit(file, firstLine, err)
+	}
+	tree, hasMore := parseTree(text)
+	if err := checkExpansion(tree); err != nil {
+		return nil, pastLimit(file, firstLine, err)
 	}
 	converted, err := yaml.YAMLToJSON(text)
 	switch {
@@ -87,7 +118,6 @@ func readYAML(file string, firstLine int, text []byte) ([]document, []Finding) {
 			"remove what comes before the first {; JSON has no comments")
 	}
 	var documents []document
-	tree, hasMore := parseTree(text)
 	if string(converted) != "null" {
 		documents = document{file: file, json: converted, tree: tree, firstLine: firstLine}.flatten()
 	}
@@ -99,17 +129,21 @@ func readYAML(file string, firstLine int, text []byte) ([]document, []Finding) {
 }
 
 // splitJSON reads one JSON value or several in a row, as jq prints them.
-func splitJSON(file string, text []byte) (documents []document, isJSON bool) {
+func splitJSON(file string, text []byte) (all contents, isJSON bool) {
 	stream := json.NewDecoder(bytes.NewReader(text))
 	for line, counted := 1, 0; ; {
 		var value json.RawMessage
 		if err := stream.Decode(&value); err != nil {
-			return documents, errors.Is(err, io.EOF)
+			return all, errors.Is(err, io.EOF)
 		}
 		start := int(stream.InputOffset()) - len(value)
 		line, counted = line+bytes.Count(text[counted:start], []byte("\n")), start
+		if err := cmp.Or(checkLength(value), checkJSONDepth(value)); err != nil {
+			all.add(nil, pastLimit(file, line, err))
+			continue
+		}
 		tree, _ := parseTree(value)
-		documents = append(documents, document{file: file, json: value, tree: tree, firstLine: line}.flatten()...)
+		all.add(document{file: file, json: value, tree: tree, firstLine: line}.flatten(), nil)
 	}
 }
 
@@ -164,7 +198,8 @@ func (d document) flatten() []document {
 		// The API leaves the kind out of the items of a MachineList.
 		inherited := header{APIVersion: d.APIVersion, Kind: strings.TrimSuffix(d.Kind, "List")}
 		_, tree := child(trees, strconv.Itoa(i))
-		documents = append(documents, document{file: d.file, json: item, tree: tree, firstLine: d.firstLine, header: inherited}.flatten()...)
+		documents = append(documents, document{file: d.file, json: item, tree: tree, firstLine: d.firstLine,
+			header: inherited}.flatten()...)
 	}
 	return documents
 }
@@ -174,7 +209,8 @@ func child(node *yamlv3.Node, step string) (start, value *yamlv3.Node) {
 	if node == nil {
 		return nil, nil
 	}
-	if index, err := strconv.Atoi(step); node.Kind == yamlv3.SequenceNode && err == nil && index >= 0 && index < len(node.Content) {
+	if index, err := strconv.Atoi(step); node.Kind == yamlv3.SequenceNode && err == nil && index >= 0 &&
+		index < len(node.Content) {
 		return node.Content[index], node.Content[index]
 	}
 	for i := 0; node.Kind == yamlv3.MappingNode && i+1 < len(node.Content); i += 2 {
@@ -209,24 +245,29 @@ type repeatedKey struct {
 	line, first int
 }
 
-func (d document) repeatedKeys(node *yamlv3.Node, path string) []repeatedKey {
-	if node == nil {
-		return nil
-	}
-	var repeated []repeatedKey
-	lines := map[string]int{}
-	for i, content := range node.Content {
-		if node.Kind != yamlv3.MappingNode {
-			repeated = append(repeated, d.repeatedKeys(content, fmt.Sprintf("%s[%d]", path, i))...)
-		} else if i%2 == 1 {
-			key := node.Content[i-1]
-			field, line := strings.TrimPrefix(path+"."+key.Value, "."), d.firstLine+key.Line-1
-			if first, seen := lines[key.Value]; seen && key.Value != "<<" {
-				repeated = append(repeated, repeatedKey{field: field, line: line, first: first})
+// repeatedKeys returns the first few. It joins a path only for those, as a long one may lead to very many values.
+func (d document) repeatedKeys() (repeated []repeatedKey) {
+	const most = 20
+	var walk func(node *yamlv3.Node, path []string)
+	walk = func(node *yamlv3.Node, path []string) {
+		lines := map[string]int{}
+		for i, content := range node.Content {
+			if node.Kind != yamlv3.MappingNode {
+				walk(content, append(path, "["+strconv.Itoa(i)+"]"))
+			} else if i%2 == 1 {
+				key := node.Content[i-1]
+				steps, line := append(path, "."+key.Value), d.firstLine+key.Line-1
+				if first, seen := lines[key.Value]; seen && key.Value != "<<" && len(repeated) < most {
+					field := strings.TrimPrefix(strings.Join(steps, ""), ".")
+					repeated = append(repeated, repeatedKey{field: field, line: line, first: first})
+				}
+				lines[key.Value] = line
+				walk(content, steps)
 			}
-			lines[key.Value] = line
-			repeated = append(repeated, d.repeatedKeys(content, field)...)
 		}
+	}
+	if d.tree != nil {
+		walk(d.tree, make([]string, 0, maxDepth+1))
 	}
 	return repeated
 }

@@ -2,7 +2,6 @@ package validate
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -43,9 +42,14 @@ func (s *subject) specField(name string) string {
 	return strings.TrimSuffix(s.prefix+"spec.providerSpec.value."+name, ".")
 }
 
-func (v *validator) check(ctx context.Context, d document) error {
+func (v *validator) check(d document) error {
 	s := &subject{validator: v, document: d}
 	if !s.checkEnvelope() {
+		return nil
+	}
+	if kind := d.foreignKind(); kind != "" {
+		object := d.Kind + "/" + d.Metadata.Name
+		v.LeftOut = append(v.LeftOut, LeftOut{File: d.file, Line: d.lineOf(""), Object: object, Kind: kind})
 		return nil
 	}
 	machine := &machinev1.Machine{}
@@ -71,13 +75,13 @@ func (v *validator) check(ctx context.Context, d document) error {
 	if !s.named {
 		return nil // A template that reads the name would be blamed for it.
 	}
-	return s.checkSecrets(ctx, machine)
+	return s.checkSecrets(machine)
 }
 
 // checkEnvelope reports whether it is clear which object the document is.
 func (s *subject) checkEnvelope() bool {
 	before := len(s.Findings)
-	for _, key := range s.repeatedKeys(s.tree, "") {
+	for _, key := range s.repeatedKeys() {
 		s.report(Error, key.field, fmt.Sprintf("is already set on line %d, and only the last value counts", key.first), "remove one, or separate two documents with ---")
 		s.Findings[len(s.Findings)-1].Line = key.line
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,40 +20,66 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
 )
 
+// secretFile is a Secret among the files. decoded is nil if it cannot be read.
+type secretFile struct {
+	document
+	decoded *corev1.Secret
+}
+
+func (v *validator) addSecrets(documents []document) {
+	for _, d := range documents {
+		v.secrets[d.Metadata.Name] = append(v.secrets[d.Metadata.Name], &secretFile{d, decodeSecret(d)})
+	}
+}
+
 // checkSecrets checks the Secrets that the spec names, as far as they are among the files.
-func (s *subject) checkSecrets(ctx context.Context, machine *machinev1.Machine) error {
-	result, visible := machines.Spec(machine), s.secretsIn(machine.Namespace)
+func (s *subject) checkSecrets(machine *machinev1.Machine) (err error) {
+	result := machines.Spec(machine)
 	spec := result.Spec
 	if spec.TokenSecret != nil {
-		if source, found := visible[spec.TokenSecret.Name]; found {
+		if source := s.secret(machine.Namespace, spec.TokenSecret.Name); source != nil {
 			s.readSecret("tokenSecret", source, projects.TokenKey)
 		}
 	}
 	if spec.UserDataSecret == nil || !result.Sound("userDataSecret") || !result.Sound("userDataSecretSelector") {
 		return nil
 	}
-	source, found := visible[spec.UserDataSecret.Name]
-	if !found {
+	source := s.secret(machine.Namespace, spec.UserDataSecret.Name)
+	if source == nil {
 		s.NotRendered++
 		return nil
 	}
-	input := userdata.Input{Machine: machines.AsAtCreate(machine), Secret: s.readSecret("userDataSecret", source, userdata.Key)}
+	input := userdata.Input{
+		Machine: machines.AsAtCreate(machine), Secret: s.readSecret("userDataSecret", source, userdata.Key),
+	}
 	if input.Secret == nil {
 		return nil
 	}
 	if spec.UserDataSecretSelector != nil {
-		selector, err := metav1.LabelSelectorAsSelector(spec.UserDataSecretSelector)
-		if err != nil {
-			return err
-		}
-		input.Selected = []corev1.Secret{}
-		for _, name := range slices.Sorted(maps.Keys(visible)) {
-			if secret, ok := decodeSecret(visible[name]); ok && selector.Matches(labels.Set(secret.Labels)) {
-				input.Selected = append(input.Selected, *secret)
-			}
+		input.Selected, err = s.selectSecrets(machine.Namespace, spec.UserDataSecretSelector)
+	}
+	s.renders = append(s.renders, func(ctx context.Context) error { return s.render(ctx, input, source.document) })
+	return err
+}
+
+func (s *subject) selectSecrets(namespace string, by *metav1.LabelSelector) ([]corev1.Secret, error) {
+	selector, err := metav1.LabelSelectorAsSelector(by)
+	if err != nil {
+		return nil, err
+	}
+	selected := []corev1.Secret{}
+	for name := range s.secrets {
+		source := s.secret(namespace, name)
+		if source != nil && source.decoded != nil && selector.Matches(labels.Set(source.decoded.Labels)) {
+			selected = append(selected, *source.decoded)
+			s.selected, s.selectedBytes = s.selected+1, s.selectedBytes+len(source.json)
 		}
 	}
-	return s.render(ctx, input, source)
+	if s.selected > maxSelected || s.selectedBytes > maxSelectedBytes {
+		return nil, errTooManySelected
+	}
+	slices.SortFunc(selected, func(a, b corev1.Secret) int { return cmp.Compare(a.Name, b.Name) })
+	return selected, nil
 }
 
 func (s *subject) render(ctx context.Context, input userdata.Input, source document) error {
@@ -77,9 +102,9 @@ func (d document) asSecret() string {
 }
 
 // readSecret reports a Secret that is unreadable or lacks the key, and then returns nil.
-func (s *subject) readSecret(field string, source document, key string) *corev1.Secret {
-	secret, ok := decodeSecret(source)
-	if !ok {
+func (s *subject) readSecret(field string, source *secretFile, key string) *corev1.Secret {
+	secret := source.decoded
+	if secret == nil {
 		s.report(Error, s.specField(field), source.asSecret()+" cannot be read", "values under data must be base64, and those under stringData strings")
 		return nil
 	}
@@ -90,11 +115,11 @@ func (s *subject) readSecret(field string, source document, key string) *corev1.
 	return secret
 }
 
-// decodeSecret returns the Secret as the API server would store it. The error is dropped: it may quote a value.
-func decodeSecret(source document) (*corev1.Secret, bool) {
+// decodeSecret returns the Secret as the API server would store it, or nil. The error is dropped: it may quote a value.
+func decodeSecret(source document) *corev1.Secret {
 	secret := &corev1.Secret{Data: map[string][]byte{}}
 	if json.Unmarshal(source.json, secret) != nil {
-		return nil, false
+		return nil
 	}
 	if secret.Data == nil {
 		secret.Data = map[string][]byte{}
@@ -103,21 +128,22 @@ func decodeSecret(source document) (*corev1.Secret, bool) {
 		secret.Data[key] = []byte(value)
 	}
 	secret.StringData = nil
-	return secret, true
+	return secret
 }
 
-// secretsIn returns the namespace's Secrets by name. A repository may hold one name for several clusters,
+// secret returns the namespace's Secret of that name, or nil. A repository may hold one name for several clusters,
 // so the file nearest to the subject's wins.
-func (s *subject) secretsIn(namespace string) map[string]document {
-	visible := map[string]document{}
-	for _, secret := range s.secrets {
-		known, found := visible[secret.Metadata.Name]
-		if cmp.Or(secret.Metadata.Namespace, namespace) == namespace && (!found || distance(s.file, secret.file) <= distance(s.file, known.file)) {
-			visible[secret.Metadata.Name] = secret
+func (s *subject) secret(namespace, name string) (nearest *secretFile) {
+	for _, secret := range s.secrets[name] {
+		if cmp.Or(secret.Metadata.Namespace, namespace) == namespace &&
+			(nearest == nil || distance(s.file, secret.file) <= distance(s.file, nearest.file)) {
+			nearest = secret
 		}
 	}
-	maps.DeleteFunc(visible, func(_ string, secret document) bool { return secret.SOPS != nil })
-	return visible
+	if nearest != nil && nearest.SOPS != nil {
+		return nil
+	}
+	return nearest
 }
 
 // distance counts the steps through the folders from one file to another.

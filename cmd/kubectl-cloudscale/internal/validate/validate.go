@@ -47,6 +47,7 @@ type Result struct {
 	Errors      int       `json:"errors"`
 	Warnings    int       `json:"warnings"`
 	Findings    []Finding `json:"findings"`
+	LeftOut     []LeftOut `json:"leftOut,omitempty"`
 }
 
 // Options say what to check.
@@ -62,8 +63,12 @@ type Options struct {
 type validator struct {
 	Result
 	namespace string
-	secrets   []document
 	renderer  *userdata.Renderer
+	// secrets are by name.
+	secrets map[string][]*secretFile
+	// renders are checked against the limits before the first is made.
+	renders                 []func(context.Context) error
+	selected, selectedBytes int
 }
 
 // Run returns an error only if it could not check: a fault in a file is a finding.
@@ -74,6 +79,7 @@ func Run(ctx context.Context, options Options) (Result, error) {
 	}
 	v := &validator{Result: Result{Files: len(files), Findings: []Finding{}}, namespace: options.Namespace, renderer: userdata.NewRenderer()}
 	defer v.renderer.Close()
+	v.secrets = map[string][]*secretFile{}
 
 	var subjects []document
 	empty := true
@@ -83,16 +89,10 @@ func Run(ctx context.Context, options Options) (Result, error) {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return Result{}, err
 		}
-		documents, findings := split(name, text)
-		v.Findings = append(v.Findings, findings...)
-		empty = empty && len(documents)+len(findings) == 0
-		for _, d := range documents {
-			if d.isSubject() {
-				subjects = append(subjects, d)
-			} else if d.Kind == "Secret" {
-				v.secrets = append(v.secrets, d)
-			}
-		}
+		found := split(name, text)
+		v.Findings, subjects = append(v.Findings, found.findings...), append(subjects, found.subjects...)
+		empty = empty && found.objects+len(found.findings) == 0
+		v.addSecrets(found.secrets)
 	}
 	// A pipe from a generator that failed must not pass a check.
 	if empty {
@@ -100,7 +100,13 @@ func Run(ctx context.Context, options Options) (Result, error) {
 	}
 	for i, d := range subjects {
 		options.Progress.Step("Checking object %d of %d", i+1, len(subjects))
-		if err := v.check(ctx, d); err != nil {
+		if err := cmp.Or(v.check(d), ctx.Err()); err != nil {
+			return Result{}, err
+		}
+	}
+	for i, render := range v.renders {
+		options.Progress.Step("Rendering user data %d of %d", i+1, len(v.renders))
+		if err := render(ctx); err != nil {
 			return Result{}, err
 		}
 	}
