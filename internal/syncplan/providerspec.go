@@ -13,14 +13,6 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 )
 
-// SpecFields returns the fields of a providerSpec that template sync changes.
-func SpecFields() (fields []string) {
-	for _, kind := range specKinds {
-		fields = append(fields, string(kind))
-	}
-	return fields
-}
-
 // applyToProviderSpec edits the raw JSON, so that unknown fields and the spelling of all else stay.
 func applyToProviderSpec(machine *machinev1.Machine, change Change) (err error) {
 	field := string(change.Kind)

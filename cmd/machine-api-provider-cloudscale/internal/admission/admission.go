@@ -3,7 +3,6 @@
 package admission
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,7 +19,6 @@ import (
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/syncplan"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 )
 
@@ -85,24 +83,26 @@ func (v *Validator) machine(ctx context.Context, old, machine *machinev1.Machine
 			WithWarnings("this Machine is accepted because it may adopt an existing server, but no server can be made from its providerSpec").
 			WithWarnings(lines(machineSpecPath, spec.Errors)...)
 	}
-	if old != nil && len(spec.Errors) > 0 && changesOnlySettings(old, machine) {
-		return admission.Allowed("").WithWarnings(lines(machineSpecPath, spec.Errors)...)
-	}
-	return verdict("Machine", machine.Name, machineSpecPath, spec).WithWarnings(nameWarnings(machine)...)
+	return verdict("Machine", machine.Name, machineSpecPath, broughtBy(old, spec)).
+		WithWarnings(nameWarnings(machine)...)
 }
 
-// changesOnlySettings reports whether the edit brings no new error, and touches only what a running server follows.
-// The spec of an adopted Machine may have errors elsewhere, and template sync must be able to edit it.
-func changesOnlySettings(old, machine *machinev1.Machine) bool {
-	before, after := old.DeepCopy(), machine.DeepCopy()
-	for _, name := range syncplan.SpecFields() {
-		if cmp.Or(machines.SetSpecField(before, name, nil), machines.SetSpecField(after, name, nil)) != nil {
-			return false
+// broughtBy turns the errors that the old version had too into warnings. An adopted Machine may have some, and
+// neither a person nor template sync could otherwise mend one fault, or change a setting, while another remains.
+func broughtBy(old *machinev1.Machine, spec providerspec.Result) providerspec.Result {
+	if old == nil {
+		return spec
+	}
+	before := machines.Spec(old).Errors
+	result := providerspec.Result{Warnings: slices.Clone(spec.Warnings)}
+	for _, problem := range spec.Errors {
+		if slices.Contains(before, problem) {
+			result.Warnings = append(result.Warnings, problem)
+		} else {
+			result.Errors = append(result.Errors, problem)
 		}
 	}
-	isNew := func(problem providerspec.Problem) bool { return !slices.Contains(machines.Spec(old).Errors, problem) }
-	return machines.Provisioned(old) && sameSpec(before.Spec.ProviderSpec, after.Spec.ProviderSpec) &&
-		!slices.ContainsFunc(machines.Spec(machine).Errors, isNew)
+	return result
 }
 
 func (v *Validator) machineSet(ctx context.Context, old, set *machinev1.MachineSet) admission.Response {
@@ -111,7 +111,11 @@ func (v *Validator) machineSet(ctx context.Context, old, set *machinev1.MachineS
 		return response
 	}
 	if old == nil || !sameSpec(old.Spec.Template.Spec.ProviderSpec, machine.Spec.ProviderSpec) {
-		response = verdict("MachineSet", set.Name, setSpecPath, machines.Spec(machine)).
+		var former *machinev1.Machine
+		if old != nil {
+			former = machines.FromTemplate(old)
+		}
+		response = verdict("MachineSet", set.Name, setSpecPath, broughtBy(former, machines.Spec(machine))).
 			WithWarnings(nameWarnings(machine)...)
 	}
 	switch problem, err := v.selectorProblem(ctx, old, set); {

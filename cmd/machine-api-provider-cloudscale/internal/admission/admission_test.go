@@ -29,15 +29,31 @@ func TestAServerNameThatMayBeRefusedIsAcceptedWithAWarning(t *testing.T) {
 	assert.Empty(t, v.machineSet(bed.Ctx, set, set).Warnings, "scaling is left alone")
 }
 
-func TestARunningMachineWithAnOldErrorCanStillChangeItsSettings(t *testing.T) {
+func TestAnEditIsJudgedByTheErrorsThatItBrings(t *testing.T) {
 	bed := testbed.New(t)
 	old, _ := bed.RunningMachine("adopted", testbed.Spec(func(spec *providerspec.Spec) { spec.Image = "" }))
-	allows := func(change func(*providerspec.Spec)) bool {
-		edited := old.DeepCopy()
-		testbed.Spec(change)(edited)
-		return new(Validator).machine(bed.Ctx, old, edited).Allowed
+	setOf := func(machine *machinev1.Machine) *machinev1.MachineSet {
+		set := &machinev1.MachineSet{ObjectMeta: machine.ObjectMeta}
+		set.Spec.Template.Spec = machine.Spec
+		set.Spec.Template.Labels, set.Spec.Selector.MatchLabels = machine.Labels, machine.Labels
+		return set
 	}
-	assert.True(t, allows(func(spec *providerspec.Spec) { spec.Tags = map[string]string{"team": "a"} }))
-	assert.False(t, allows(func(spec *providerspec.Spec) { spec.TokenSecret.Name = "No Name" }), "a new error")
-	assert.False(t, allows(func(spec *providerspec.Spec) { spec.Flavor = "plus-32-8" }), "no setting")
+	for name, c := range map[string]struct {
+		change  func(*providerspec.Spec)
+		allowed bool
+	}{
+		"a tag":       {func(spec *providerspec.Spec) { spec.Tags = map[string]string{"team": "a"} }, true},
+		"a flavor":    {func(spec *providerspec.Spec) { spec.Flavor = "plus-32-8" }, true},
+		"a new error": {func(spec *providerspec.Spec) { spec.TokenSecret.Name = "No Name" }, false},
+	} {
+		edited, v := old.DeepCopy(), new(Validator)
+		testbed.Spec(c.change)(edited)
+		for _, response := range []admission.Response{
+			v.machine(bed.Ctx, old, edited), v.machineSet(bed.Ctx, setOf(old), setOf(edited)),
+		} {
+			assert.Equal(t, c.allowed, response.Allowed, name)
+			assert.Contains(t, strings.Join(response.Warnings, "\n"), "value.image", name)
+			assert.NotContains(t, response.Result.Message, "value.image", name)
+		}
+	}
 }
