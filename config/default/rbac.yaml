@@ -125,9 +125,9 @@ rules:
   - apiGroups: [autoscaling.openshift.io]
     resources: [clusterautoscalers]
     verbs: [list]
-  # The cluster's proxy, and its ID while no Machine has a Node.
+  # The cluster's TLS profile and proxy, and its ID while no Machine has a Node.
   - apiGroups: [config.openshift.io]
-    resources: [proxies, infrastructures]
+    resources: [apiservers, proxies, infrastructures]
     resourceNames: [cluster]
     verbs: [get]
   # A rolling replacement waits while the cluster is upgraded.

@@ -22,6 +22,7 @@ import (
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/servingcert"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/tlsprofile"
 )
 
 const metricsPath = "/metrics"
@@ -48,9 +49,10 @@ func New(options Options) (*manager.Server, error) {
 	handler := promhttp.HandlerFor(prometheus.GathererFunc(gather), promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, ErrorLog: errorLog})
 	if options.Secure {
 		handler = newAuthFilter(options.Cluster, clock.RealClock{}, options.Recheck).guard(handler)
-		listener = tls.NewListener(listener, &tls.Config{
-			MinVersion: tls.VersionTLS12, GetCertificate: servingcert.GetCertificate(options.CertDir), ClientAuth: tls.RequestClientCert,
-		})
+		profile := tlsprofile.New(options.Cluster.Discovery().RESTClient(), clock.RealClock{})
+		listener = tls.NewListener(listener, profile.Config(&tls.Config{
+			GetCertificate: servingcert.GetCertificate(options.CertDir), ClientAuth: tls.RequestClientCert,
+		}))
 	}
 	mux := http.NewServeMux()
 	mux.Handle("GET "+metricsPath, handler)

@@ -10,12 +10,14 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/admission"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/servingcert"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/tlsprofile"
 )
 
 // AdmissionOptions are the settings of the admission webhook.
@@ -34,6 +36,12 @@ func (p *Parts) addAdmission(mgr manager.Manager) error {
 	if o.Address == "" || o.Address == "0" {
 		return nil
 	}
+	cluster, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	secure := tlsprofile.New(cluster.RESTClient(), p.Clock).
+		Config(&tls.Config{GetCertificate: servingcert.GetCertificate(o.CertDir)})
 	listener, err := net.Listen("tcp", o.Address)
 	if err != nil {
 		return fmt.Errorf("-webhook-bind-address: %w", err)
@@ -43,7 +51,7 @@ func (p *Parts) addAdmission(mgr manager.Manager) error {
 	routes.Handle("POST "+admission.Path, &webhook.Admission{Handler: validator})
 	return mgr.Add(&manager.Server{
 		Name:            "admission",
-		Listener:        tls.NewListener(listener, &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: servingcert.GetCertificate(o.CertDir)}),
+		Listener:        tls.NewListener(listener, secure),
 		ShutdownTimeout: new(5 * time.Second),
 		Server: &http.Server{
 			Handler: routes, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
