@@ -27,6 +27,8 @@ spec:
         labels:
           node-role.kubernetes.io/worker: ""
           node-role.kubernetes.io/gpu: ""
+          # Has the autoscaler wait for a new Node's GPU, and not buy another server meanwhile.
+          cluster-api/accelerator: nvidia-gpu
       taints:
         - key: nvidia.com/gpu
           effect: NoSchedule

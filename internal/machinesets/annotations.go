@@ -103,3 +103,8 @@ func (a *Annotations) Err() error {
 	}
 	return errors.New(strings.Join(a.problems, "; "))
 }
+
+// Autoscaled reports whether a MachineAutoscaler has put its limits on the set.
+func Autoscaled(set metav1.Object) bool {
+	return set.GetAnnotations()["machine.openshift.io/cluster-api-autoscaler-node-group-max-size"] != ""
+}

@@ -8,10 +8,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machinesets"
 )
-
-// autoscaledAnnotation is put on a MachineSet by its MachineAutoscaler.
-const autoscaledAnnotation = "machine.openshift.io/cluster-api-autoscaler-node-group-max-size"
 
 var (
 	setInfo = define(Definition{
@@ -43,7 +41,8 @@ func measureSets(s *scrape) {
 		set := &s.sets[i]
 		template := machines.FromTemplate(set)
 		spec := machines.Spec(template).Spec
-		s.add(setInfo, 1, set.Namespace, set.Name, machines.Role(template), spec.Flavor, spec.Zone, strconv.FormatBool(set.Annotations[autoscaledAnnotation] != ""))
+		s.add(setInfo, 1, set.Namespace, set.Name, machines.Role(template), spec.Flavor, spec.Zone,
+			strconv.FormatBool(machinesets.Autoscaled(set)))
 		s.add(desiredReplicas, float64(ptr.Deref(set.Spec.Replicas, 1)), set.Namespace, set.Name)
 		s.add(readyReplicas, float64(set.Status.ReadyReplicas), set.Namespace, set.Name)
 	}

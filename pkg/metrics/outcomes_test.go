@@ -195,7 +195,8 @@ func TestRemovalsNameTheirReason(t *testing.T) {
 	one := func(set *machinev1.MachineSet) { set.Spec.Replicas = new(int32(1)) }
 	autoscaled := func(set *machinev1.MachineSet) {
 		one(set)
-		metav1.SetMetaDataAnnotation(&set.ObjectMeta, autoscaledAnnotation, "5")
+		metav1.SetMetaDataAnnotation(&set.ObjectMeta,
+			"machine.openshift.io/cluster-api-autoscaler-node-group-max-size", "5")
 	}
 	awaiting := func(set *machinev1.MachineSet) {
 		record := replacement.Awaited{Machines: []string{"machine-0"}}

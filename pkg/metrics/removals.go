@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machinesets"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/replacement"
 )
 
@@ -51,7 +52,7 @@ func removalReasonOf(ctx context.Context, cache client.Reader, machine *machinev
 	switch surplus := wasSurplus(ctx, cache, machine, set); {
 	case slices.Contains(replacement.AwaitedOf(set).Machines, machine.Name):
 		return removedByRollout
-	case surplus && set.Annotations[autoscaledAnnotation] != "" && mark != "" && mark != machines.MarkedWithoutServer:
+	case surplus && machinesets.Autoscaled(set) && mark != "" && mark != machines.MarkedWithoutServer:
 		return removedByAutoscaler
 	case surplus:
 		return removedByScaleDown

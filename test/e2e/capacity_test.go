@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
 )
@@ -76,10 +78,14 @@ func capacityWait(s *scenario.Scenario, name string, want capacityNode) map[stri
 	if want.Labels == nil {
 		want.Labels = map[string]string{"kubernetes.io/arch": "amd64"}
 	}
+	maps.Copy(want.Labels, map[string]string{
+		"csi.cloudscale.ch/zone": "lpg1", "topology.kubernetes.io/zone": "lpg1", "topology.kubernetes.io/region": "lpg",
+	})
 	var set machinev1.MachineSet
 	s.Eventually("the capacity of MachineSet "+name, func() error {
 		set = machinev1.MachineSet{}
 		s.Get(name, &set)
+		want.Labels["node.kubernetes.io/instance-type"] = machines.Spec(machines.FromTemplate(&set)).Spec.Flavor
 		for _, oldKeys := range []bool{true, false} {
 			if node, err := capacityAsAutoscalerReads(set.Annotations, oldKeys); err != nil {
 				return err
@@ -90,6 +96,12 @@ func capacityWait(s *scenario.Scenario, name string, want capacityNode) map[stri
 		return nil
 	})
 	return set.Annotations
+}
+
+func capacityWithout(annotations map[string]string, key string) map[string]string {
+	rest := maps.Clone(annotations)
+	delete(rest, capacityNew+key)
+	return rest
 }
 
 func TestCapacityOfTheExampleSets(t *testing.T) {
@@ -108,7 +120,6 @@ func TestCapacityOfTheExampleSets(t *testing.T) {
 	})
 	assert.Subset(t, gpu, map[string]string{
 		capacityOld + "vCPU": "16", capacityOld + "memoryMb": "131072", capacityOld + "GPU": "1", capacityNew + "ephemeral-disk": "200Gi",
-		capacityNew + "labels": "example.net/accelerator=yes,kubernetes.io/arch=amd64",
 		capacityOld + "cluster-api-autoscaler-node-group-max-size": "2",
 	})
 
@@ -129,6 +140,7 @@ func TestCapacityFollowsTheSpecAndThenRests(t *testing.T) {
 	s.EditMachineSet("app", scenario.Set("flavor", "brand-new"), scenario.Unset("rootVolumeSizeGB"))
 	want := capacityNode{Cores: 6, MemoryBytes: 20 * capacityGiB}
 	capacityWait(s, "app", want)
+	s.WaitEvent("app", "CapacityUpdated")
 
 	scenario.Update(s, "app", func(set *machinev1.MachineSet) { set.Annotations = nil })
 	capacityWait(s, "app", want)

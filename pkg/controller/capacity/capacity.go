@@ -5,16 +5,19 @@ package capacity
 import (
 	"context"
 	"maps"
+	"strings"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
@@ -23,19 +26,25 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
-// Options are the controller's parts. All are required.
+// Options are the controller's parts. Only Events may be left out.
 type Options struct {
 	Client   client.Client
 	Projects *projects.Registry
+	Events   record.EventRecorder
 	// RetryInterval is the pause after a set's flavor could not be found.
 	RetryInterval time.Duration
 }
 
 // Controller keeps the capacity annotations of MachineSets in step with their flavor.
-type Controller struct{ options Options }
+type Controller struct {
+	options Options
+	events  *events.Recorder
+}
 
 // NewController returns the controller.
-func NewController(options Options) *Controller { return &Controller{options: options} }
+func NewController(options Options) *Controller {
+	return &Controller{options: options, events: events.NewRecorder(options.Events)}
+}
 
 // AddTo has the manager run the controller.
 func (c *Controller) AddTo(mgr manager.Manager) error {
@@ -58,17 +67,30 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		log.FromContext(ctx).V(2).Info("The MachineSet's capacity is unknown", "error", err)
 		return reconcile.Result{RequeueAfter: c.options.RetryInterval}, nil
 	}
-	annotations := annotate(set.Annotations, flavor, spec)
-	if maps.Equal(annotations, set.Annotations) {
+	annotations, err := annotate(&set, flavor)
+	if err != nil {
+		c.events.EmitOnce(ctx, &set, events.Warning("CapacityInvalid", "The capacity is left as it is: %v", err))
 		return reconcile.Result{}, nil
 	}
-	// The lock keeps a label that someone adds at this moment. Their write brings the next reconcile.
-	patch := status.Locked(set.DeepCopy())
-	set.Annotations = annotations
-	if err := c.options.Client.Patch(ctx, &set, patch); !apierrors.IsConflict(err) {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+	return reconcile.Result{}, c.store(ctx, &set, annotations)
+}
+
+func (c *Controller) store(ctx context.Context, set *machinev1.MachineSet, annotations map[string]string) error {
+	if maps.Equal(annotations, set.Annotations) {
+		return nil
 	}
-	return reconcile.Result{}, nil
+	// The lock keeps a label that someone adds at this moment. Their write brings the next reconcile.
+	patch, changes := status.Locked(set.DeepCopy()), overwritten(set.Annotations, annotations)
+	set.Annotations = annotations
+	err := c.options.Client.Patch(ctx, set, patch)
+	if err == nil && len(changes) > 0 {
+		c.events.Emit(ctx, set, events.Normal("CapacityUpdated", "Changed %s, as the template says. "+
+			"To keep values of your own, list them in the annotation %s", strings.Join(changes, ", "), keepKey))
+	}
+	if apierrors.IsConflict(err) {
+		return nil
+	}
+	return client.IgnoreNotFound(err)
 }
 
 // flavor never asks for a fresh list: the preflight does, once, for a flavor that the cached one lacks.

@@ -38,3 +38,14 @@ func TestASecondClusterIDAndARiskyNameAreWarnedOfOnce(t *testing.T) {
 	assert.Contains(t, messages[0], "is c-sister, but this cluster's ID is c-testbed")
 	assert.Contains(t, messages[1], "the cloud may refuse")
 }
+
+func TestAnAutoscaledGPUSetNeedsTheAcceleratorLabel(t *testing.T) {
+	set := &machinev1.MachineSet{}
+	set.Name = "gpu"
+	set.Annotations = map[string]string{"capacity.cluster-autoscaler.kubernetes.io/gpu-count": "1"}
+	assert.Empty(t, warningsOf(set, nil))
+	set.Annotations["machine.openshift.io/cluster-api-autoscaler-node-group-max-size"] = "2"
+	assert.Contains(t, strings.Join(warningsOf(set, nil), ""), "lacks cluster-api/accelerator")
+	set.Spec.Template.Spec.Labels = map[string]string{"cluster-api/accelerator": "nvidia-gpu"}
+	assert.Empty(t, warningsOf(set, nil))
+}

@@ -52,7 +52,7 @@ func (p *Parts) addControllers(mgr manager.Manager) error {
 		DryRun: p.Options.DryRun,
 	})
 	capacities := capacity.NewController(capacity.Options{
-		Client: p.Client, Projects: p.Projects, RetryInterval: p.durations.LongestRetry,
+		Client: p.Client, Projects: p.Projects, Events: p.Events, RetryInterval: p.durations.LongestRetry,
 	})
 	p.Metrics.WatchPreflight(preflights.Results)
 	p.Metrics.WatchPools()
