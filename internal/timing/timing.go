@@ -63,6 +63,9 @@ type Durations struct {
 	ObjectCount time.Duration
 	// SeriesGrace is how long the series of a deleted MachineSet stay (10 min).
 	SeriesGrace time.Duration
+	// Lease is how long a leader's Lease lasts, and LeaseRenewal how long the leader tries to renew it. They are
+	// OpenShift's convention (137 s, 107 s), never more, and never less than client-go's (15 s, 10 s).
+	Lease, LeaseRenewal time.Duration
 
 	// Recheck is the pause between checks of a Machine's pools, and between rounds of the preflight (30 s).
 	Recheck time.Duration
@@ -110,6 +113,8 @@ func Of(intervals Intervals) Durations {
 		ServicesMaxAge: retry / 2,
 		ObjectCount:    retry,
 		SeriesGrace:    10 * retry,
+		Lease:          max(min(retry, DefaultRetry)*137/60, 15*time.Second),
+		LeaseRenewal:   max(min(retry, DefaultRetry)*107/60, 10*time.Second),
 
 		Recheck:           inventory,
 		SetResync:         sets,

@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"net/http"
 	"regexp"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -10,8 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
@@ -92,4 +96,36 @@ func TestProviderThatLosesItsLeaseExits(t *testing.T) {
 	})
 	assert.Equal(t, 1, s.WaitExit(s.Provider))
 	assert.Contains(t, s.Provider.Logs(), "leader election lost")
+}
+
+func TestALeaderBearsAMinuteWithoutTheAPIServerAndHandsOverOnACleanStop(t *testing.T) {
+	t.Parallel()
+	s := scenario.New(t, scenario.WithAPIProxy(),
+		scenario.WithFlags("-leader-elect", "-retry-interval=1m", "-inventory-interval=30s"))
+	s.WaitMetric("leader_election_master_status", nil, 1)
+	leader, began := swapHolder(s, leaseName), time.Now()
+
+	var lasted atomic.Int64
+	end := s.Proxy.Fail(func(cluster.APIRequest) bool {
+		lasted.Store(int64(time.Since(began)))
+		return true
+	}, 0, apierrors.NewServiceUnavailable("the API server restarts"))
+	s.WaitUntil("a minute of failed requests", func() bool { return time.Duration(lasted.Load()) > time.Minute })
+	end()
+	scenario.WaitFor(s, leaseName, "to be renewed", func(lease *coordinationv1.Lease) bool {
+		return lease.Spec.RenewTime.Sub(began) > time.Minute && *lease.Spec.LeaseDurationSeconds == 137
+	})
+	assert.Equal(t, leader, swapHolder(s, leaseName))
+
+	assert.Zero(t, s.StopProvider())
+	assert.Empty(t, swapHolder(s, leaseName))
+}
+
+func TestALeaseIsLeftToRunOutWhileACreateMayBeOnItsWay(t *testing.T) {
+	t.Parallel()
+	s := scenario.New(t, scenario.WithoutKubelets(), scenario.WithFlags("-leader-elect", "-create-settle-window=1h"))
+	s.Cloud.Inject(cloudsim.Fault{Route: createServer, Status: http.StatusGatewayTimeout})
+	s.WaitCondition(s.NewMachine("app"), "CloudReconciled", corev1.ConditionFalse, fault.CreateUnknown.Reason())
+	assert.Zero(t, s.StopProvider())
+	assert.NotEmpty(t, swapHolder(s, leaseName))
 }

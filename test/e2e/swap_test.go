@@ -174,7 +174,7 @@ func TestSwapFromAPPUiOsProviderAndBack(t *testing.T) {
 	assert.Subset(t, capacityWait(s, "worker", capacityNode{
 		Cores: 4, MemoryBytes: 16 * capacityGiB, DiskBytes: 100 * capacityGiB,
 		Labels: map[string]string{"example.net/tier": "web", "kubernetes.io/arch": "amd64"},
-	}), capacity)
+	}), capacityWithout(capacity, "labels"))
 	s.Reconcile(fleet[0])
 	s.WaitInventory()
 	assert.Empty(t, s.CloudWrites())
@@ -199,12 +199,16 @@ func TestSwapFromAPPUiOsProviderAndBack(t *testing.T) {
 
 	// The rollback, with its page's check for Machines that are not at rest.
 	s.WaitUntil("every Machine to be at rest", func() bool { return s.RunDocumented("swap.md", "deletionTimestamp") == "" })
+	s.RunDocumented("swap.md", "keep-capacity=labels")
+	scenario.WaitFor(s, "worker", "to have its own labels alone", func(set *machinev1.MachineSet) bool {
+		return set.Annotations[capacityNew+"labels"] == capacity[capacityNew+"labels"]
+	})
 	assert.Zero(t, s.StopProvider())
 	code, err := keeper.Stop(s.Ctx)
 	require.NoError(t, err)
 	assert.Zero(t, code)
 	assert.Empty(t, swapHolder(s, companionsLease), "released")
-	assert.NotContains(t, []string{"", swapOldPod}, swapHolder(s, leaseName), "left to run out")
+	assert.Empty(t, swapHolder(s, leaseName), "released")
 	s.RunDocumented("swap.md", "gpu-count")
 	var set machinev1.MachineSet
 	s.Get("worker", &set)

@@ -28,7 +28,7 @@ func RunCompanions(ctx context.Context, config *rest.Config, o Options) error {
 		Cache: cacheByName(o.Namespace, map[client.Object]string{
 			&corev1.ConfigMap{}: companions.ImagesName, &appsv1.Deployment{}: companions.DeploymentName,
 		}),
-		LeaderElectionID: companionsLeaseName, LeaderElectionReleaseOnCancel: true,
+		LeaderElectionID: companionsLeaseName,
 	})
 	if err != nil {
 		return err

@@ -21,9 +21,6 @@ import (
 )
 
 const (
-	// leaseName is that of APPUiO's provider. Old and new pods overlap in a rollout, and under another
-	// name both would lead and make servers.
-	leaseName = "3a21cedd.appuio.io"
 	// shutdownGrace lets creates in flight record their result within the pod's 30 seconds.
 	shutdownGrace = 27 * time.Second
 
@@ -39,6 +36,9 @@ func newManager(config *rest.Config, o Options, options manager.Options) (manage
 	}
 	options.HealthProbeBindAddress, options.PprofBindAddress = o.ProbeAddress, o.ProfileAddress
 	options.LeaderElection, options.LeaderElectionNamespace = o.LeaderElect && !o.DryRun, o.LeaseNamespace
+	durations := o.durations()
+	options.LeaseDuration, options.RenewDeadline = &durations.Lease, &durations.LeaseRenewal
+	options.LeaderElectionReleaseOnCancel = true
 	options.GracefulShutdownTimeout = new(shutdownGrace)
 	options.Metrics.BindAddress = "0" // serveMetrics takes its place.
 	mgr, err := manager.New(config, options)
@@ -55,11 +55,18 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), machinev1.Install(scheme)); err != nil {
 		return err
 	}
-	// The Lease is not released on exit: a create that was cut off may still be on its way.
-	mgr, err := newManager(config, o, manager.Options{Scheme: scheme, Cache: cacheOptions(o.Namespace), LeaderElectionID: leaseName})
+	lease, err := newProviderLease(config, o)
+	if err != nil {
+		return fmt.Errorf("setting up: %w", err)
+	}
+	mgr, err := newManager(config, o, manager.Options{
+		Scheme: scheme, Cache: cacheOptions(o.Namespace),
+		LeaderElectionID: leaseName, LeaderElectionResourceLockInterface: lease,
+	})
 	if err != nil {
 		return err
 	}
+	lease.mgr = mgr
 	renderer := userdata.NewRenderer()
 	defer renderer.Close()
 	p := Assemble(o, Surroundings{

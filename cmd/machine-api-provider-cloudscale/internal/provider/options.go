@@ -75,6 +75,10 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 	}
 }
 
+func (o *Options) durations() timing.Durations {
+	return timing.Of(timing.Intervals{Inventory: o.InventoryInterval, Retry: o.RetryInterval})
+}
+
 // Validate names every setting that cannot work.
 func (o *Options) Validate() error {
 	problems := []error{o.Telemetry.validate()}

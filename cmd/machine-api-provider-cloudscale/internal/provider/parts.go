@@ -69,7 +69,7 @@ type Parts struct {
 // Assemble connects the parts.
 func Assemble(options Options, s Surroundings) *Parts {
 	p := &Parts{Options: options, Surroundings: s}
-	p.durations = timing.Of(timing.Intervals{Inventory: options.InventoryInterval, Retry: options.RetryInterval})
+	p.durations = options.durations()
 	var waker upstream.Waker
 	if s.Wake == nil {
 		s.Wake = waker.Wake
