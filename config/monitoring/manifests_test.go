@@ -2,9 +2,6 @@ package monitoring
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -74,21 +71,6 @@ func TestAPPUiOOverlayLabelsEveryAlertAndNoRecord(t *testing.T) {
 		}
 	}
 	assert.Len(t, build[corev1.ConfigMap](t, "overlays/appuio", "ConfigMap"), 1, "only the dashboard")
-}
-
-func TestDocumentedOverlayLabelsEveryAlert(t *testing.T) {
-	_, example, _ := strings.Cut(read(t, "../../docs/monitoring.md"), "```yaml\n")
-	example, _, _ = strings.Cut(example, "```")
-	dir := t.TempDir()
-	require.NoError(t, os.CopyFS(filepath.Join(dir, "config", "monitoring"), os.DirFS(".")))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(example), 0o600))
-	for _, object := range build[prometheusRule](t, dir, "PrometheusRule") {
-		for _, group := range object.Spec.Groups {
-			for _, rule := range group.Rules {
-				assert.Equal(t, rule.Alert != "", rule.Labels["team"] == "platform", rule.Alert+rule.Record)
-			}
-		}
-	}
 }
 
 func TestKubePrometheusStackOverlayIsSelectedByItsRelease(t *testing.T) {

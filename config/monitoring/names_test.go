@@ -70,17 +70,19 @@ func TestOnlyExposedMetricsAreNamed(t *testing.T) {
 	}
 }
 
-func TestInhibitionNamesOnlyAlertsThatExist(t *testing.T) {
+func TestSettingsAndInhibitionsNameOnlyAlertsThatExist(t *testing.T) {
 	alerts, _ := allRules(t)
-	known := map[string]bool{"MachineNotYetDeleted": true}
+	var known []string
 	for _, alert := range alerts {
-		known[alert.Alert] = true
+		known = append(known, alert.Alert)
 	}
-	for _, matcher := range regexp.MustCompile(`alertname [=!]~? "([^"]+)"`).FindAllStringSubmatch(read(t, "alertmanager.yaml"), -1) {
-		for _, choice := range regexp.MustCompile(`([\w.*]+)(?:\(([\w|]+)\))?`).FindAllStringSubmatch(matcher[1], -1) {
-			for ending := range strings.SplitSeq(choice[2], "|") {
-				assert.True(t, known[choice[1]+ending] || strings.HasSuffix(choice[1], ".*"), choice[1]+ending)
-			}
-		}
+	s, err := loadSettings(nil)
+	require.NoError(t, err)
+	for alert := range s.Alerts {
+		assert.Contains(t, known, alert)
+	}
+	for _, rule := range s.inhibitions.Rules {
+		assert.Subset(t, known, strings.Split(s.inhibitions.pattern(slices.Concat(rule.Causes, rule.Symptoms)), "|"))
+		assert.Contains(t, []string{"set", "cluster", "fleet"}, rule.Within)
 	}
 }

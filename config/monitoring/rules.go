@@ -1,5 +1,5 @@
-// Package monitoring reads the rules in rules/ and the dashboard rows in dashboard/, and renders the
-// manifests that are generated from them. The provider does not import it.
+// Package monitoring reads the rules in rules/, their settings and the dashboard rows in dashboard/, and renders
+// the manifests that are generated from them. The provider does not import it.
 package monitoring
 
 //go:generate go run ./generate
@@ -29,6 +29,8 @@ type Rule struct {
 	For         string            `json:"for,omitempty"`
 	Labels      map[string]string `json:"labels,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
+
+	KeepFiringFor string `json:"keep_firing_for,omitempty"`
 }
 
 // Group is a rule group.
@@ -44,8 +46,17 @@ type RuleFile struct {
 	Groups []Group `json:"groups"`
 }
 
-// Groups returns the groups of every file in rules/.
+// Groups returns the groups of every file in rules/, with the default settings.
 func Groups() ([]Group, error) {
+	s, err := loadSettings(nil)
+	if err != nil {
+		return nil, err
+	}
+	return s.groups()
+}
+
+// writtenGroups returns the groups as they are written, with their placeholders.
+func writtenGroups() ([]Group, error) {
 	var groups []Group
 	err := readEach("rules", func(area string, file RuleFile) {
 		for _, group := range file.Groups {

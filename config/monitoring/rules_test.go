@@ -57,10 +57,37 @@ func promtool(t *testing.T, args ...string) {
 	require.NoError(t, err, "%s", output)
 }
 
+// writeRules returns a directory whose rules/ holds the groups by area, as Prometheus would get them. The label
+// that all alerts share is left out, so that no case has to repeat it.
+func writeRules(t *testing.T, groups []Group) string {
+	t.Helper()
+	dir, files := t.TempDir(), map[string][]Group{}
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "rules"), 0o700))
+	for _, group := range groups {
+		for _, rule := range group.Rules {
+			delete(rule.Labels, serviceLabel)
+		}
+		files[group.Area] = append(files[group.Area], group)
+	}
+	for area, groups := range files {
+		text, err := yaml.Marshal(RuleFile{Groups: groups})
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "rules", area+".yaml"), text, 0o600))
+	}
+	promtool(t, append([]string{"check", "rules"}, glob(t, dir+"/rules/*.yaml")...)...)
+	return dir
+}
+
 func TestPromtoolCases(t *testing.T) {
-	promtool(t, append([]string{"check", "rules"}, glob(t, "rules/*.yaml")...)...)
-	for _, file := range glob(t, "tests/*.yaml") {
-		t.Run(filepath.Base(file), func(t *testing.T) { promtool(t, "test", "rules", file) })
+	groups, err := Groups()
+	require.NoError(t, err)
+	dir := writeRules(t, groups)
+	require.NoError(t, os.CopyFS(filepath.Join(dir, "tests"), os.DirFS("tests")))
+	for _, file := range glob(t, dir+"/tests/*.yaml") {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			t.Parallel()
+			promtool(t, "test", "rules", file)
+		})
 	}
 }
 
@@ -104,7 +131,7 @@ func TestEveryAlertIsComplete(t *testing.T) {
 	alerts, _ := allRules(t)
 	expected := expectations(t)
 	var endToEnd strings.Builder
-	for _, file := range glob(t, "../../test/e2e/*_test.go") {
+	for _, file := range append(glob(t, "../../test/e2e/*_test.go"), glob(t, "../../test/noise/*_test.go")...) {
 		endToEnd.WriteString(read(t, file))
 	}
 	var pages []string
@@ -113,6 +140,7 @@ func TestEveryAlertIsComplete(t *testing.T) {
 		pages = append(pages, page)
 		t.Run(alert.Alert, func(t *testing.T) {
 			assert.Contains(t, []string{"critical", "warning", "info"}, alert.Labels["severity"])
+			assert.Equal(t, name, alert.Labels["service"])
 			assert.NotEmpty(t, alert.For)
 			assert.NotEmpty(t, alert.Annotations["summary"])
 			assert.NotEmpty(t, alert.Annotations["description"])
@@ -126,11 +154,15 @@ func TestEveryAlertIsComplete(t *testing.T) {
 			require.GreaterOrEqual(t, firing, 0, "no promtool case in which it fires")
 			assert.Contains(t, samples[firing], "namespace=")
 			assert.NotRegexp(t, `\b(pod|instance)=`, samples[firing], "a restart would reset the alert")
-			for _, used := range regexp.MustCompile(`\$labels\.(\w+)`).FindAllStringSubmatch(alert.Annotations["summary"]+alert.Annotations["description"], -1) {
+			// A query may select by the cluster label where there is none.
+			text := strings.ReplaceAll(alert.Annotations["summary"]+alert.Annotations["description"],
+				"$labels.cluster | query", "")
+			for _, used := range regexp.MustCompile(`\$labels\.(\w+)`).FindAllStringSubmatch(text, -1) {
 				assert.Regexp(t, `\b`+used[1]+"=", samples[firing], "the text uses a label that the alert lacks")
 			}
 			if !strings.Contains(alert.Expr, "cluster_autoscaler_") {
-				assert.True(t, strings.Contains(endToEnd.String(), `"`+alert.Alert+`"`), "no end-to-end test names it")
+				named := strings.Contains(endToEnd.String(), `"`+alert.Alert+`"`)
+				assert.True(t, named, "no end-to-end test or story names it")
 			}
 		})
 	}

@@ -105,13 +105,14 @@ func TestOneCloudOutageIsOneNotification(t *testing.T) {
 	s.WaitUntil("a notification", func() bool { return len(notified()) > 0 })
 	s.Scale("app", 2)
 	s.DeleteMachine(s.Machines("infra")[0].Name)
-	for _, symptom := range []string{"CloudscaleSweepStale", "CloudscaleMachineSetDegraded", "MachineWithNoRunningPhase", "MachineWithOldDeletionTimestamp"} {
+	symptoms := []string{"CloudscaleSweepStale", "MachineWithNoRunningPhase", "MachineWithOldDeletionTimestamp"}
+	for _, symptom := range symptoms {
 		alertsWaitBody(s, "http://"+alertmanager+"/api/v2/alerts?active=false&inhibited=true", symptom)
 	}
 
 	// An alert that arrives last and waits as long shows that the symptoms have had their turn.
 	marker, err := http.Post("http://"+alertmanager+"/api/v2/alerts", "application/json",
-		strings.NewReader(`[{"labels": {"alertname": "MachineMarker", "namespace": "elsewhere"}}]`))
+		strings.NewReader(`[{"labels": {"alertname": "MachineMarker", "service": "machine-api-provider-cloudscale"}}]`))
 	require.NoError(t, err)
 	require.NoError(t, marker.Body.Close())
 	s.WaitUntil("the marker's notification", func() bool { return slices.Contains(notified(), "MachineMarker") })

@@ -38,7 +38,7 @@ func shortenDurations(text string) string {
 
 // shorten changes the durations of a rule, and nothing else.
 func shorten(rule monitoring.Rule, windowsToo bool) monitoring.Rule {
-	rule.For = shortenDurations(rule.For)
+	rule.For, rule.KeepFiringFor = shortenDurations(rule.For), shortenDurations(rule.KeepFiringFor)
 	rule.Expr = age.ReplaceAllStringFunc(rule.Expr, func(product string) string {
 		factors := age.FindStringSubmatch(product)
 		count, _ := strconv.Atoi(factors[1])

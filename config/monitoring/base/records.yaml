@@ -95,6 +95,16 @@ spec:
           * on (container_id) group_left (namespace, pod) group by (container_id, namespace, pod) (kube_pod_container_info{container_id!=""})
         )
       record: pod_interface_network:container_network_transmit_bytes_total:irate5m
+  - name: cloudscale-objectives
+    rules:
+    - expr: |
+        sum by (cluster, namespace) (increase(mapi_cloudscale_machine_outcomes_total{outcome="ready"}[7d]))
+        / (sum by (cluster, namespace) (increase(mapi_cloudscale_machine_outcomes_total{outcome!="cancelled"}[7d])) > 0)
+      record: mapi_cloudscale:provisioning_success:ratio7d
+    - expr: |
+        sum by (cluster, namespace) (increase(mapi_cloudscale_time_to_ready_seconds_bucket{le=~"600|600.0"}[7d]))
+        / (sum by (cluster, namespace) (increase(mapi_cloudscale_time_to_ready_seconds_count[7d])) > 0)
+      record: mapi_cloudscale:provisioning_in_time:ratio7d
   - name: cloudscale-questions
     rules:
     - expr: |

@@ -4,25 +4,21 @@ groups:
     rules:
       - alert: CloudscaleHostExporterDown
         expr: max by (namespace, machineset, node) (label_replace(up{job="machine-host-exporter"}, "node", "$1", "instance", "(.*)")) == 0
-        for: 30m
         labels: {severity: warning}
         annotations:
           summary: The exporter on {{ $labels.node }} cannot be scraped.
           description: >-
             Prometheus has had no figures from host {{ $labels.node }} of MachineSet {{ $labels.machineset }} for
-            30 minutes. The exporter is not running, or a firewall or a certificate is in the way.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleHostExporterDown.md
+            ${words .for}. The exporter is not running, or a firewall or a certificate is in the way.
 
       - alert: CloudscaleHostExporterMisconfigured
         expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_host_exporter_state{state!="Published"}[5m]))
-        for: 10m
         labels: {severity: warning}
         annotations:
           summary: Prometheus is not told of every host of MachineSet {{ $labels.machineset }}.
           description: >-
             MachineSet {{ $labels.machineset }} asks for its hosts to be scraped, and the provider cannot arrange it.
             The set's HostExporter condition gives the cause.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleHostExporterMisconfigured.md
 
   # windows_exporter's figures, under the names that the OpenShift console reads for Linux. The raw CPU and network
   # counters are not renamed, as the cluster's own rules would then record the same sums a second time.

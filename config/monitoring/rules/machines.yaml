@@ -2,19 +2,25 @@
 #
 # The rules drop pod and instance, and look back five minutes, so that neither a restart nor the replacement of a
 # Machine resets an alert. With "for: 10m", a fault must have lasted five minutes, and is reported after ten.
+# An alert on slowness times one Machine, as a busy set always has some Machine on its way.
 groups:
   - name: cloudscale-machines
     rules:
+      # A Machine that is failed early is gone before a scrape. The counter still sees it, and seven minutes bridge the
+      # autoscaler's first pause.
       - alert: CloudscaleQuotaExceeded
-        expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_blocked{reason="quota"}[5m]))
-        for: 10m
+        expr: |
+          max by (namespace, machineset) (
+            max_over_time(mapi_cloudscale_blocked{reason="quota"}[5m])
+            or increase(mapi_cloudscale_scale_failures_total{reason="quota"}[7m]) > 0
+          )
+          or ${haltedBy `max_over_time(mapi_cloudscale_blocked{reason="quota"}[5m])`}
         labels: {severity: warning}
         annotations:
-          summary: MachineSet {{ $labels.machineset }} is out of cloud quota or capacity.
+          summary: A Machine ${ofSet} is refused for cloud quota or capacity.
           description: >-
-            cloudscale.ch refuses to create servers for MachineSet {{ $labels.machineset }}. The provider keeps trying,
-            and fails a Machine that is still without a server after 100 minutes.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleQuotaExceeded.md
+            cloudscale.ch refuses to create a server for a Machine ${ofSet}. The provider keeps trying, and fails a
+            Machine that is still without a server after 100 minutes. If this has halted a rollout, resume it afterwards.
 
       # A health check replaces a failed Machine faster than it is scraped; the counter still sees it.
       - alert: CloudscaleInvalidSpec
@@ -22,93 +28,77 @@ groups:
           max by (namespace, machineset) (
             max_over_time(mapi_cloudscale_blocked{reason="invalid_spec"}[5m])
             or max_over_time(mapi_cloudscale_machines_with_invalid_spec[5m])
-            or increase(mapi_cloudscale_scale_failures_total{reason="invalid_spec"}[5m]) > 0
+            or increase(mapi_cloudscale_scale_failures_total{reason="invalid_spec"}[7m]) > 0
           )
-        for: 10m
         labels: {severity: warning}
         annotations:
-          summary: MachineSet {{ $labels.machineset }} has Machines with an invalid providerSpec.
+          summary: A Machine ${ofSet} has an invalid providerSpec.
           description: >-
-            New Machines of MachineSet {{ $labels.machineset }} with this providerSpec fail; running ones are left as
+            New Machines ${ofSet} with this providerSpec fail; running ones are left as
             they are. The Machine's InvalidSpec event names the field.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleInvalidSpec.md
 
       - alert: CloudscaleUserDataInvalid
         expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_blocked{reason="user_data"}[5m]))
-        for: 10m
         labels: {severity: warning}
         annotations:
-          summary: The user data of MachineSet {{ $labels.machineset }} cannot be rendered.
+          summary: The user data of a Machine ${ofSet} cannot be rendered.
           description: >-
-            The Jsonnet in the user data Secret of MachineSet {{ $labels.machineset }} fails or exceeds a limit, so no
+            The Jsonnet in the user data Secret of a Machine ${ofSet} fails or exceeds a limit, so no
             server is created. Creates resume once the Secret is corrected.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleUserDataInvalid.md
 
       - alert: CloudscaleSecretMissing
         expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_blocked{reason="secret_missing"}[5m]))
-        for: 10m
         labels: {severity: warning}
         annotations:
-          summary: A Secret that MachineSet {{ $labels.machineset }} needs is missing.
+          summary: A Secret that a Machine ${ofSet} needs is missing.
           description: >-
-            The token or user data Secret of MachineSet {{ $labels.machineset }} does not exist, or lacks its key.
+            The token or user data Secret of a Machine ${ofSet} does not exist, or lacks its key.
             Running Machines are safe; creates and deletes wait.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleSecretMissing.md
 
       - alert: CloudscaleOwnershipConflict
         expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_blocked{reason="ownership"}[5m]))
-        for: 10m
         labels: {severity: warning}
         annotations:
-          summary: A Machine of MachineSet {{ $labels.machineset }} conflicts with a server that is not provably its own.
+          summary: A Machine ${ofSet} conflicts with a server that is not provably its own.
           description: >-
-            A server has the name, or is named by the providerID, of a Machine of MachineSet {{ $labels.machineset }},
+            A server has the name, or is named by the providerID, of a Machine ${ofSet},
             and nothing proves that it is that Machine's. The provider touches neither until a person decides.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleOwnershipConflict.md
 
       - alert: CloudscaleControlPlaneRefused
         expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_blocked{reason="control_plane"}[5m]))
-        for: 10m
         labels: {severity: warning}
         annotations:
-          summary: The provider refuses to create or delete a control-plane Machine of MachineSet {{ $labels.machineset }}.
+          summary: The provider refuses to create or delete a control-plane Machine ${ofSet}.
           description: >-
-            A Machine of MachineSet {{ $labels.machineset }} is control plane and is being deleted or has no server.
+            A Machine ${ofSet} is control plane and is being deleted or has no server.
             Nothing was drained, created or deleted; it stays so until a person acts.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleControlPlaneRefused.md
 
       - alert: CloudscaleServerMissing
         expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_blocked{reason="server_missing"}[5m]))
-        for: 10m
         labels: {severity: warning}
         annotations:
-          summary: A server of MachineSet {{ $labels.machineset }} no longer exists.
+          summary: A server ${ofSet} no longer exists.
           description: >-
-            A server of MachineSet {{ $labels.machineset }} was deleted, and not by the provider. Its Machine never gets
+            A server ${ofSet} was deleted, and not by the provider. Its Machine never gets
             another, and no health check has replaced it.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleServerMissing.md
 
       - alert: CloudscaleServerNotRunning
         expr: max by (namespace, machineset, state) (max_over_time(mapi_cloudscale_servers_not_running[5m]))
-        for: 12m
         labels: {severity: warning}
         annotations:
-          summary: A server of MachineSet {{ $labels.machineset }} is {{ $labels.state }}.
+          summary: A server ${ofSet} is {{ $labels.state }}.
           description: >-
-            A server of MachineSet {{ $labels.machineset }} is in the state {{ $labels.state }}. Nobody asked the
+            A server ${ofSet} is in the state {{ $labels.state }}. Nobody asked the
             provider for that, and no health check has had it repaired or replaced.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleServerNotRunning.md
 
       - alert: CloudscaleMachineFailed
         expr: max by (namespace, machineset, reason) (max_over_time(mapi_cloudscale_blocked{reason=~"too_late|unknown"}[5m]))
-        for: 10m
         labels: {severity: warning}
         annotations:
-          summary: MachineSet {{ $labels.machineset }} has a failed Machine ({{ $labels.reason }}).
+          summary: A Machine ${ofSet} has failed ({{ $labels.reason }}).
           description: >-
-            A Machine of MachineSet {{ $labels.machineset }} waited too long for a server (too_late), or was failed by
+            A Machine ${ofSet} waited too long for a server (too_late), or was failed by
             another provider (unknown). It counts as a replica and never recovers: delete it.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleMachineFailed.md
 
       # Every class that is not routine and has no alert of its own. One lost answer blocks for the five minutes of
       # the settle window, and must not fire this.
@@ -119,135 +109,159 @@ groups:
             reason!~"cloud_unavailable|throttled|credentials|project_unverified|breaker|frozen",
             reason!~"conflict|queued|waiting|volumes_attached"
           }[5m]))
-        for: 13m
         labels: {severity: warning}
         annotations:
-          summary: A Machine of MachineSet {{ $labels.machineset }} is blocked ({{ $labels.reason }}).
+          summary: A Machine ${ofSet} is blocked ({{ $labels.reason }}).
           description: >-
-            The provider cannot go on with a Machine of MachineSet {{ $labels.machineset }}, for the reason
+            The provider cannot go on with a Machine ${ofSet}, for the reason
             {{ $labels.reason }}. The Machine's condition CloudReconciled quotes the cause.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleMachineBlocked.md
 
-      # The subquery keeps the age as it was last seen, so that a step which ended in time does not go on ageing.
       - alert: CloudscaleProvisioningStuck
         expr: |
-          max_over_time((
-            time() - min by (namespace, machineset, step) (mapi_cloudscale_oldest_step_timestamp_seconds{step=~"no_phase|waiting_to_create|create_call|server_start"})
-          )[5m:1m]) > 12 * 60
-        for: 1m
+          time() - min by (namespace, machineset, step) (
+            mapi_cloudscale_oldest_step_timestamp_seconds{step=~"no_phase|waiting_to_create|create_call|server_start"}
+          ) > ${seconds .age}
         labels: {severity: warning}
         annotations:
-          summary: A new Machine of MachineSet {{ $labels.machineset }} is stuck in the step {{ $labels.step }}.
+          summary: A new Machine ${ofSet} is stuck in the step {{ $labels.step }}.
           description: >-
-            A Machine of MachineSet {{ $labels.machineset }} has been in the step {{ $labels.step }} for {{ $value |
-            humanizeDuration }}, and the provider has met no error that explains it.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleProvisioningStuck.md
+            A Machine ${ofSet} has been in the step {{ $labels.step }} for {{ $value | humanizeDuration }}, and the
+            provider has met no error that explains it.
 
+      # A health check removes the Machine before it is old enough, so its outcome counts too. While the nodelink
+      # controller is down, no Node is seen to join.
       - alert: CloudscaleNodeNotJoining
         expr: |
-          max_over_time((
-            time() - min by (namespace, machineset) (mapi_cloudscale_oldest_step_timestamp_seconds{step="node_join"})
-          )[5m:1m]) > 12 * 60
-        for: 1m
+          (
+            time() - min by (namespace, machineset) (mapi_cloudscale_oldest_unready_timestamp_seconds{stage="joining"})
+              > ${seconds .age}
+            or ${outcomes "never_joined" .window} >= ${.count}
+            or ${haltedBy (print `time() - last_over_time(mapi_cloudscale_oldest_unready_timestamp_seconds{stage="joining"}[2m]) > ` (seconds .age))}
+          )
+          unless on (namespace) mapi_cloudscale_companions_healthy{check="available"} == 0
         labels: {severity: warning}
         annotations:
-          summary: A server of MachineSet {{ $labels.machineset }} runs, but its Node does not join.
+          summary: A server ${ofSet} runs, but its Node does not join.
           description: >-
-            A server of MachineSet {{ $labels.machineset }} has been running for {{ $value | humanizeDuration }} without
-            a Node. The usual causes are its Ignition config, its network and a pending certificate request.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleNodeNotJoining.md
+            A server ${ofSet} has run for over ${words .age} without a Node, or was removed for that. The usual causes
+            are its Ignition config, its network and a pending certificate request.
 
+      # A health check may remove a Node that joined early so soon that its Machine counts as cancelled.
+      - alert: CloudscaleNodeNeverReady
+        expr: |
+          time() - min by (namespace, machineset) (mapi_cloudscale_oldest_unready_timestamp_seconds{stage="starting"})
+            > ${seconds .age}
+          or ${outcomes "never_ready" .window} >= ${.count}
+          or ${outcomes "cancelled" "3m"} >= ${.count}
+            and ${added `mapi_cloudscale_machine_removals_total{reason="remediation"}` "3m"} > 0
+            and on (namespace, machineset) last_over_time(mapi_cloudscale_oldest_unready_timestamp_seconds{stage="starting"}[4m])
+          or ${haltedBy (print `time() - last_over_time(mapi_cloudscale_oldest_unready_timestamp_seconds{stage="starting"}[2m]) > ` (seconds .age))}
+        labels: {severity: warning}
+        annotations:
+          summary: A new Node ${ofSet} joins, but does not become and stay Ready.
+          description: >-
+            A Node ${ofSet} has not settled as Ready ${words .age} after it joined, or was removed for that. A
+            replacement is likely to fail in the same way. The usual causes are the network plugin and the image registry.
+
+      # The net for failures that repeat: many remediations that leave the set short, or a few that are spread in time,
+      # as with Nodes that work for a moment. A count that was mistyped and corrected is neither.
       - alert: CloudscaleReplacementTreadmill
         expr: |
-          round(sum by (namespace, machineset) (increase(mapi_cloudscale_failed_machine_cleanups_total[45m]))) >= 3
-          and
-            max by (namespace, machineset) (last_over_time(mapi_cloudscale_machineset_desired_replicas[5m]))
-            > max by (namespace, machineset) (last_over_time(mapi_cloudscale_machineset_ready_replicas[5m]))
-        for: 4m
+          ${- $removed := `mapi_cloudscale_machine_removals_total{reason="remediation"}` -}
+          (
+            ${added $removed .window} >= ${.count}
+            and
+              max by (namespace, machineset) (last_over_time(mapi_cloudscale_machineset_desired_replicas[5m]))
+              > max by (namespace, machineset) (last_over_time(mapi_cloudscale_machineset_ready_replicas[5m]))
+            or count_over_time((
+              ${added $removed "10m"} > 0
+              or ${outcomes failures "10m"} > 0
+            )[${.longWindow}:10m]) >= ${.count}
+          )
+          ${unlessReported .longWindow}
         labels: {severity: warning}
         annotations:
-          summary: MachineSet {{ $labels.machineset }} keeps replacing Machines that never get a Node.
+          summary: Machines ${ofSet} are replaced again and again.
           description: >-
-            {{ $value }} Machines of MachineSet {{ $labels.machineset }} were deleted within 45 minutes without ever
-            having had a Node, and the set is still short. Each replacement is likely to fail in the same way.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleReplacementTreadmill.md
+            Machines ${ofSet} keep being removed before their Node is Ready, or keep being remediated. Each replacement
+            is likely to fail in the same way.
 
-      # The net for every other cause. A set whose working Machines are being replaced one by one is short all the
-      # while, and is left alone.
+      # The net for every other cause: one Node that stays down, or a set that stays short while no Node is down and
+      # none arrives. A server that was asked to stop, reboot or resize is not missing.
       - alert: CloudscaleMachineSetDegraded
         expr: |
-          max by (namespace, machineset) (last_over_time(mapi_cloudscale_machineset_desired_replicas[5m]))
-            - max by (namespace, machineset) (last_over_time(mapi_cloudscale_machineset_ready_replicas[5m])) > 0
-          unless
-            max by (namespace, machineset) (last_over_time(mapi_cloudscale_machineset_desired_replicas[5m]))
-              - max by (namespace, machineset) (last_over_time(mapi_cloudscale_machineset_ready_replicas[5m]))
-            <= sum by (namespace, machineset) (mapi_cloudscale_server_operations_in_progress{kind!="repair"})
-          unless
-            round(sum by (namespace, machineset) (increase(mapi_cloudscale_scale_events_total{direction="down"}[14m])))
-            > round(sum by (namespace, machineset) (increase(mapi_cloudscale_failed_machine_cleanups_total[14m])))
-        for: 14m
+          time() - min by (namespace, machineset) (mapi_cloudscale_oldest_unready_timestamp_seconds{stage="down"})
+            > ${seconds .age}
+          or min_over_time((
+            max by (namespace, machineset) (mapi_cloudscale_machineset_desired_replicas)
+            - max by (namespace, machineset) (mapi_cloudscale_machineset_ready_replicas)
+            - (
+              sum by (namespace, machineset) (
+                max without (instance, pod) (mapi_cloudscale_server_operations_in_progress{kind!="repair"})
+              )
+              or 0 * max by (namespace, machineset) (mapi_cloudscale_machineset_desired_replicas)
+            )
+          )[${.age}:1m]) > 0
+          and on (namespace, machineset) last_over_time(mapi_cloudscale_machineset_desired_replicas[5m] offset ${.age})
+          unless on (namespace, machineset) last_over_time(mapi_cloudscale_oldest_unready_timestamp_seconds{stage="down"}[${.age}])
+          unless ${outcomes "ready" .age} > 0
         labels: {severity: warning}
         annotations:
-          summary: MachineSet {{ $labels.machineset }} has fewer ready Machines than it should.
+          summary: A Machine ${ofSet} has had no Ready Node for ${words .age}.
           description: >-
-            MachineSet {{ $labels.machineset }} has been short of ready Machines for 14 minutes, at present by {{
-            $value }}. If no other alert names the cause, a Node is not Ready or the MachineSet controller is not
-            running.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleMachineSetDegraded.md
+            For over ${words .age}, a Node ${ofSet} has not been Ready, or a Machine that should exist has not come.
+            If no other alert names the cause, look at the Node's conditions, and at whether the MachineSet controller runs.
 
       - alert: CloudscaleDeletionStuck
         expr: |
-          max_over_time((
-            time() - min by (namespace, machineset, step) (mapi_cloudscale_oldest_step_timestamp_seconds{step=~"pre_drain_hook|drain|pre_terminate_hook|cloud_delete|finalizer"})
-          )[5m:1m]) > 13 * 60
-        for: 1m
+          time() - min by (namespace, machineset, step) (
+            mapi_cloudscale_oldest_step_timestamp_seconds{step=~"pre_drain_hook|drain|pre_terminate_hook|cloud_delete|finalizer"}
+          ) > ${seconds .age}
         labels: {severity: warning}
         annotations:
-          summary: The deletion of a Machine of MachineSet {{ $labels.machineset }} is stuck in the step {{ $labels.step }}.
+          summary: The deletion of a Machine ${ofSet} is stuck in the step {{ $labels.step }}.
           description: >-
-            A deleting Machine of MachineSet {{ $labels.machineset }} has been in the step {{ $labels.step }} for {{
-            $value | humanizeDuration }}.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleDeletionStuck.md
+            A deleting Machine ${ofSet} has been in the step {{ $labels.step }} for {{ $value | humanizeDuration }}.
 
       - alert: MachineWithOldDeletionTimestamp
         expr: |
           time() - min by (namespace, machineset, machine) (min_over_time(mapi_cloudscale_machine_deletion_timestamp_seconds[5m]))
-          > 6 * 3600
-        for: 5m
+          > ${seconds .age}
         labels: {severity: warning}
         annotations:
-          summary: Machine {{ $labels.machine }} has been deleting for over 6 hours.
+          summary: Machine {{ $labels.machine }} has been deleting for over ${words .age}.
           description: >-
-            Machine {{ $labels.machine }} of MachineSet {{ $labels.machineset }} has been deleting for {{ $value |
+            Machine {{ $labels.machine }} ${ofSet} has been deleting for {{ $value |
             humanizeDuration }}. Its server may still be running and billed.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/MachineWithOldDeletionTimestamp.md
 
       - alert: CloudscaleManyOldDeletions
         expr: |
           max by (namespace) (max_over_time(mapi_cloudscale_machines_old_deletion_timestamp[5m]))
-          / (max by (namespace) (last_over_time(mapi_cloudscale_objects{kind="Machine"}[5m])) > 0) >= 0.25
-        for: 5m
+          / (max by (namespace) (last_over_time(mapi_cloudscale_objects{kind="Machine"}[5m])) > 0) >= ${.ratio}
         labels: {severity: warning}
         annotations:
-          summary: A quarter or more of all Machines have been deleting for over 6 hours.
+          summary: A large share of all Machines has been deleting for hours.
           description: >-
             {{ $value | humanizePercentage }} of the Machines have been deleting for longer than
             -old-deletion-threshold. They most likely share one cause.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleManyOldDeletions.md
 
-      # Newer autoscalers remove failed Machines by a path that their own counter misses.
+      # Newer autoscalers remove failed Machines by a path that their own counter misses. A scale-down by hand is no
+      # cleanup.
       - alert: ClusterAutoscalerExcessiveSilentNodeCleanup
         expr: |
-          round(sum by (namespace) (increase(cluster_autoscaler_old_unregistered_nodes_removed_count[1h]))) >= 3
-          or round(sum by (namespace) (
-            increase(mapi_cloudscale_failed_machine_cleanups_total[1h])
-            and on (namespace, machineset) last_over_time(mapi_cloudscale_machineset_info{autoscaled="true"}[5m])
-          )) >= 3
-        for: 5m
+          (
+            round(sum by (namespace) (increase(cluster_autoscaler_old_unregistered_nodes_removed_count[${.window}]))) >= ${.count}
+            or sum by (namespace) (
+              ${added "mapi_cloudscale_failed_machine_cleanups_total" .window}
+              - ${added `mapi_cloudscale_machine_removals_total{reason=~"scale_down|set_deleted"}` .window} > 0
+              and on (namespace, machineset) last_over_time(mapi_cloudscale_machineset_info{autoscaled="true"}[5m])
+            ) >= ${.count}
+          )
+          unless on (namespace) ${fired "setCause" .window}
+          unless on (namespace) ${fired "clusterCause" .window}
         labels: {severity: warning}
         annotations:
           summary: The autoscaler keeps removing Machines that never became Nodes.
           description: >-
-            {{ $value }} Machines of autoscaled MachineSets were removed within an hour without ever having had a Node.
-            Scale-ups fail, and the evidence goes with each Machine.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/ClusterAutoscalerExcessiveSilentNodeCleanup.md
+            {{ $value }} Machines of autoscaled MachineSets were removed within ${words .window} without ever having had
+            a Node. Scale-ups fail, and the evidence goes with each Machine.

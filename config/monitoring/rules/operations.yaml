@@ -6,24 +6,20 @@ groups:
         expr: |
           group by (namespace, machineset) (
             max_over_time(mapi_cloudscale_server_operations_blocked{reason!="BeyondRepair"}[5m])
-            or max_over_time((time() - mapi_cloudscale_server_operation_step_timestamp_seconds{step!="stopped"})[5m:1m]) > 25 * 60
+            or max_over_time((time() - mapi_cloudscale_server_operation_step_timestamp_seconds{step!="stopped"})[5m:1m]) > ${seconds .age}
           )
-        for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Work on a server of MachineSet {{ $labels.machineset }} does not go on.
+          summary: Work on a server ${ofSet} does not go on.
           description: >-
-            A start, stop, reboot, resize or repair in MachineSet {{ $labels.machineset }} is held up, and its Node may
+            A start, stop, reboot, resize or repair of a Machine ${ofSet} is held up, and its Node may
             be out of service. The Machine's ServerOperation condition says why.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleServerOperationStuck.md
 
       - alert: CloudscaleRepairFailed
         expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_server_operations_blocked{reason="BeyondRepair"}[5m]))
-        for: 1m
         labels: {severity: warning}
         annotations:
-          summary: A Machine of MachineSet {{ $labels.machineset }} is beyond repair, and is not replaced.
+          summary: A Machine ${ofSet} is beyond repair, and is not replaced.
           description: >-
-            The repair of a Machine of MachineSet {{ $labels.machineset }} has failed, or was needed too often. Nothing
+            The repair of a Machine ${ofSet} has failed, or was needed too often. Nothing
             replaces it, so it stays sick until a person acts.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleRepairFailed.md

@@ -6,38 +6,32 @@ groups:
         expr: |
           max by (namespace, machineset) (max_over_time(mapi_cloudscale_machineset_outdated_machines[5m])) > 0
           unless on (namespace, machineset) max_over_time(mapi_cloudscale_rollout_state{state=~"Replacing|OutsideWindow"}[5m])
-        for: 24h
         labels: {severity: info}
         annotations:
           summary: MachineSet {{ $labels.machineset }} has Machines that differ from its template.
           description: >-
-            For a day, Machines of MachineSet {{ $labels.machineset }} have not been what its template asks for, and
+            For ${words .for}, Machines of MachineSet {{ $labels.machineset }} have not been what its template asks for, and
             nothing is replacing them. The Drifted condition of each names the fields.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleMachinesOutdated.md
 
       - alert: CloudscaleRolloutHalted
         expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_rollout_state{state="Halted"}[5m]))
-        for: 1m
         labels: {severity: warning}
         annotations:
           summary: The rolling replacement of MachineSet {{ $labels.machineset }} has halted.
           description: >-
             A new Machine of MachineSet {{ $labels.machineset }} failed, so the old ones stay. A scale-up or a health
             check would use the same template. The set's RollingReplacement condition gives the cause.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleRolloutHalted.md
 
       - alert: CloudscaleRolloutBlocked
         expr: max by (namespace, machineset) (max_over_time(mapi_cloudscale_rollout_state{state=~"Invalid|Blocked"}[5m]))
-        for: 10m
         labels: {severity: warning}
         annotations:
           summary: The rolling replacement of MachineSet {{ $labels.machineset }} cannot work.
           description: >-
             MachineSet {{ $labels.machineset }} has a wrong annotation or template, a Machine serves something that its
             successor would not, or the API server refuses a step. The set's RollingReplacement condition says which.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleRolloutBlocked.md
 
-      # Each Machine that is replaced or resized starts the three hours anew.
+      # Each Machine that is replaced or resized starts the wait anew.
       - alert: CloudscaleRolloutStalled
         expr: |
           group by (namespace, machineset) (
@@ -45,11 +39,9 @@ groups:
             or max_over_time(mapi_cloudscale_rollout_state{state=~"Waiting|Held"}[5m])
           )
           unless on (namespace, machineset) increase(mapi_cloudscale_rollout_steps_total{step=~"replaced|resized"}[5m]) > 0
-        for: 3h
         labels: {severity: warning}
         annotations:
           summary: The rolling replacement of MachineSet {{ $labels.machineset }} makes no progress.
           description: >-
-            For three hours, MachineSet {{ $labels.machineset }} has been waiting, or has had a candidate outside
+            For ${words .for}, MachineSet {{ $labels.machineset }} has been waiting, or has had a candidate outside
             the set, where it is billed and has no health check.
-          runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleRolloutStalled.md

@@ -13,7 +13,7 @@ tests:
           {value: 1, labels: 'ALERTS{alertname="CloudscaleServerOperationStuck", alertstate="pending", namespace="openshift-machine-api", machineset="app", severity="warning"}'}]}
       - {eval_time: 36m, expr: 'ALERTS{alertname="CloudscaleServerOperationStuck"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleServerOperationStuck", alertstate="firing", namespace="openshift-machine-api", machineset="app", severity="warning"}'}]}
-      - {eval_time: 110m, expr: 'ALERTS{alertname="CloudscaleServerOperationStuck"}', exp_samples: []}
+      - {eval_time: 125m, expr: 'ALERTS{alertname="CloudscaleServerOperationStuck"}', exp_samples: []}
 
   - name: a reboot waits for its approval
     input_series:

@@ -13,7 +13,7 @@ tests:
           {value: 1, labels: 'ALERTS{alertname="CloudscalePoolMembershipBlocked", alertstate="pending", namespace="openshift-machine-api", machineset="infra", severity="warning"}'}]}
       - {eval_time: 12m, expr: 'ALERTS{alertname="CloudscalePoolMembershipBlocked"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscalePoolMembershipBlocked", alertstate="firing", namespace="openshift-machine-api", machineset="infra", severity="warning"}'}]}
-      - {eval_time: 22m, expr: 'ALERTS{alertname="CloudscalePoolMembershipBlocked"}', exp_samples: []}
+      - {eval_time: 37m, expr: 'ALERTS{alertname="CloudscalePoolMembershipBlocked"}', exp_samples: []}
 
   - name: waiting for a Node, or a short fault, is no alert
     input_series:
@@ -49,14 +49,14 @@ tests:
       - series: 'mapi_cloudscale_machine_deletion_timestamp_seconds{namespace="openshift-machine-api", pod="a", machineset="storage", machine="storage-a", blocked_by="volumes"}'
         values: _x2 60x2 stale
       - series: 'mapi_cloudscale_machine_deletion_timestamp_seconds{namespace="openshift-machine-api", pod="b", machineset="storage", machine="storage-a", blocked_by="volumes"}'
-        values: _x6 60x5 stale
+        values: _x5 60x6 stale
     promql_expr_test:
       - {eval_time: 1m, expr: 'ALERTS{alertname="CloudscaleVolumesNotDetaching"}', exp_samples: []}
       - {eval_time: 7m, expr: 'ALERTS{alertname="CloudscaleVolumesNotDetaching"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleVolumesNotDetaching", alertstate="pending", namespace="openshift-machine-api", machineset="storage", severity="warning"}'}]}
       - {eval_time: 8m, expr: 'ALERTS{alertname="CloudscaleVolumesNotDetaching"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleVolumesNotDetaching", alertstate="firing", namespace="openshift-machine-api", machineset="storage", severity="warning"}'}]}
-      - {eval_time: 14m, expr: 'ALERTS{alertname="CloudscaleVolumesNotDetaching"}', exp_samples: []}
+      - {eval_time: 29m, expr: 'ALERTS{alertname="CloudscaleVolumesNotDetaching"}', exp_samples: []}
 
   - name: volumes detach in time, while a hook holds another Machine
     input_series:

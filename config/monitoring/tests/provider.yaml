@@ -6,14 +6,14 @@ tests:
       - series: 'mapi_cloudscale_leader{namespace="openshift-machine-api", pod="a"}'
         values: 1 1 stale
       - series: 'mapi_cloudscale_leader{namespace="openshift-machine-api", pod="b"}'
-        values: 0x11 1x5
+        values: 0x11 1x20
     promql_expr_test:
       - {eval_time: 1m, expr: 'ALERTS{alertname="CloudscaleProviderDown"}', exp_samples: []}
       - {eval_time: 6m, expr: 'ALERTS{alertname="CloudscaleProviderDown"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleProviderDown", alertstate="pending", namespace="openshift-machine-api", severity="warning"}'}]}
       - {eval_time: 7m, expr: 'ALERTS{alertname="CloudscaleProviderDown"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleProviderDown", alertstate="firing", namespace="openshift-machine-api", severity="warning"}'}]}
-      - {eval_time: 12m, expr: 'ALERTS{alertname="CloudscaleProviderDown"}', exp_samples: []}
+      - {eval_time: 27m, expr: 'ALERTS{alertname="CloudscaleProviderDown"}', exp_samples: []}
 
   - name: nothing is scraped
     input_series:
@@ -35,7 +35,7 @@ tests:
           {value: 1, labels: 'ALERTS{alertname="CloudscaleAPIFailing", alertstate="pending", namespace="openshift-machine-api", severity="warning"}'}]}
       - {eval_time: 13m, expr: 'ALERTS{alertname="CloudscaleAPIFailing"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleAPIFailing", alertstate="firing", namespace="openshift-machine-api", severity="warning"}'}]}
-      - {eval_time: 25m, expr: 'ALERTS{alertname="CloudscaleAPIFailing"}', exp_samples: []}
+      - {eval_time: 40m, expr: 'ALERTS{alertname="CloudscaleAPIFailing"}', exp_samples: []}
 
   - name: refusals and missing servers are no outage
     input_series:
@@ -60,7 +60,7 @@ tests:
           {value: 1, labels: 'ALERTS{alertname="CloudscaleAPIFailing", alertstate="pending", namespace="openshift-machine-api", severity="warning"}'}]}
       - {eval_time: 10m, expr: 'ALERTS{alertname="CloudscaleAPIFailing"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleAPIFailing", alertstate="firing", namespace="openshift-machine-api", severity="warning"}'}]}
-      - {eval_time: 38m, expr: 'ALERTS{alertname="CloudscaleAPIFailing"}', exp_samples: []}
+      - {eval_time: 53m, expr: 'ALERTS{alertname="CloudscaleAPIFailing"}', exp_samples: []}
 
   - name: only writes fail
     input_series:
@@ -74,7 +74,7 @@ tests:
           {value: 1, labels: 'ALERTS{alertname="CloudscaleAPIFailing", alertstate="pending", namespace="openshift-machine-api", severity="warning"}'}]}
       - {eval_time: 10m, expr: 'ALERTS{alertname="CloudscaleAPIFailing"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleAPIFailing", alertstate="firing", namespace="openshift-machine-api", severity="warning"}'}]}
-      - {eval_time: 38m, expr: 'ALERTS{alertname="CloudscaleAPIFailing"}', exp_samples: []}
+      - {eval_time: 53m, expr: 'ALERTS{alertname="CloudscaleAPIFailing"}', exp_samples: []}
 
   - name: a revoked token is no outage
     input_series:
@@ -97,7 +97,7 @@ tests:
           {value: 1, labels: 'ALERTS{alertname="CloudscaleCredentialsUnusable", alertstate="pending", namespace="openshift-machine-api", reason="credentials", severity="warning"}'}]}
       - {eval_time: 7m, expr: 'ALERTS{alertname="CloudscaleCredentialsUnusable"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleCredentialsUnusable", alertstate="firing", namespace="openshift-machine-api", reason="credentials", severity="warning"}'}]}
-      - {eval_time: 16m, expr: 'ALERTS{alertname="CloudscaleCredentialsUnusable"}', exp_samples: []}
+      - {eval_time: 31m, expr: 'ALERTS{alertname="CloudscaleCredentialsUnusable"}', exp_samples: []}
 
   - name: the token is of another project
     input_series:
@@ -111,7 +111,7 @@ tests:
           {value: 1, labels: 'ALERTS{alertname="CloudscaleCredentialsUnusable", alertstate="pending", namespace="openshift-machine-api", reason="project_unverified", severity="warning"}'}]}
       - {eval_time: 7m, expr: 'ALERTS{alertname="CloudscaleCredentialsUnusable"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleCredentialsUnusable", alertstate="firing", namespace="openshift-machine-api", reason="project_unverified", severity="warning"}'}]}
-      - {eval_time: 38m, expr: 'ALERTS{alertname="CloudscaleCredentialsUnusable"}', exp_samples: []}
+      - {eval_time: 53m, expr: 'ALERTS{alertname="CloudscaleCredentialsUnusable"}', exp_samples: []}
 
   - name: the breaker trips
     input_series:
@@ -139,7 +139,7 @@ tests:
           {value: 1, labels: 'ALERTS{alertname="CloudscaleWritesFrozen", alertstate="pending", namespace="openshift-machine-api", severity="warning"}'}]}
       - {eval_time: 7m, expr: 'ALERTS{alertname="CloudscaleWritesFrozen"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleWritesFrozen", alertstate="firing", namespace="openshift-machine-api", severity="warning"}'}]}
-      - {eval_time: 38m, expr: 'ALERTS{alertname="CloudscaleWritesFrozen"}', exp_samples: []}
+      - {eval_time: 53m, expr: 'ALERTS{alertname="CloudscaleWritesFrozen"}', exp_samples: []}
 
   - name: a stray server
     input_series:
@@ -223,3 +223,58 @@ tests:
       - {eval_time: 15m, expr: 'ALERTS{alertname="CloudscaleSweepStale"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleSweepStale", alertstate="firing", namespace="openshift-machine-api", severity="warning"}'}]}
       - {eval_time: 21m, expr: 'ALERTS{alertname="CloudscaleSweepStale"}', exp_samples: []}
+
+  - name: the first cloud error has no earlier sample
+    input_series:
+      - series: 'mapi_cloudscale_cloud_requests_total{namespace="openshift-machine-api", outcome="ok"}'
+        values: 7x10
+      - series: 'mapi_cloudscale_cloud_requests_total{namespace="openshift-machine-api", outcome="throttled"}'
+        values: _x5 1x5
+    promql_expr_test:
+      - {eval_time: 4m, expr: 'ALERTS{alertname="CloudscaleAPIFailing"}', exp_samples: []}
+      - {eval_time: 5m, expr: 'ALERTS{alertname="CloudscaleAPIFailing"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleAPIFailing", alertstate="pending", namespace="openshift-machine-api", severity="warning"}'}]}
+
+  - name: three lists fail, three minutes apart
+    input_series:
+      - series: 'mapi_cloudscale_inventory_up{namespace="openshift-machine-api", secret="token"}'
+        values: 1 0 1 1 0 1 1 0 1x5
+    promql_expr_test:
+      - {eval_time: 9m, expr: 'ALERTS{alertname="CloudscaleAPIFailing"}', exp_samples: []}
+
+  - name: a provider keeps restarting
+    input_series:
+      - series: 'process_start_time_seconds{namespace="openshift-machine-api", job="machine-api-provider-cloudscale", instance="a"}'
+        values: 0x4 300x4 600x4 900x70
+      - series: 'mapi_cloudscale_build_info{namespace="openshift-machine-api", instance="a"}'
+        values: 1x85
+    promql_expr_test:
+      - {eval_time: 14m, expr: 'ALERTS{alertname="CloudscaleProviderCrashLooping"}', exp_samples: []}
+      - {eval_time: 15m, expr: 'ALERTS{alertname="CloudscaleProviderCrashLooping"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleProviderCrashLooping", alertstate="pending", namespace="openshift-machine-api", severity="warning"}'}]}
+      - {eval_time: 16m, expr: 'ALERTS{alertname="CloudscaleProviderCrashLooping"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleProviderCrashLooping", alertstate="firing", namespace="openshift-machine-api", severity="warning"}'}]}
+      - {eval_time: 70m, expr: 'ALERTS{alertname="CloudscaleProviderCrashLooping"}', exp_samples: []}
+
+  - name: two providers lead
+    input_series:
+      - series: 'mapi_cloudscale_leader{namespace="openshift-machine-api", instance="a"}'
+        values: 1x50
+      - series: 'mapi_cloudscale_leader{namespace="openshift-machine-api", instance="b"}'
+        values: 0 0 1x19 0x28
+    promql_expr_test:
+      - {eval_time: 1m, expr: 'ALERTS{alertname="CloudscaleMultipleLeaders"}', exp_samples: []}
+      - {eval_time: 11m, expr: 'ALERTS{alertname="CloudscaleMultipleLeaders"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleMultipleLeaders", alertstate="pending", namespace="openshift-machine-api", severity="warning"}'}]}
+      - {eval_time: 12m, expr: 'ALERTS{alertname="CloudscaleMultipleLeaders"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleMultipleLeaders", alertstate="firing", namespace="openshift-machine-api", severity="warning"}'}]}
+      - {eval_time: 38m, expr: 'ALERTS{alertname="CloudscaleMultipleLeaders"}', exp_samples: []}
+
+  - name: two Prometheus replicas report one leader
+    input_series:
+      - series: 'mapi_cloudscale_leader{namespace="openshift-machine-api", instance="a", prometheus_replica="0"}'
+        values: 1x20
+      - series: 'mapi_cloudscale_leader{namespace="openshift-machine-api", instance="a", prometheus_replica="1"}'
+        values: 1x20
+    promql_expr_test:
+      - {eval_time: 15m, expr: 'ALERTS{alertname="CloudscaleMultipleLeaders"}', exp_samples: []}

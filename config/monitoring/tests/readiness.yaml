@@ -63,11 +63,11 @@ tests:
         values: 1 1 0x17 1x10
     promql_expr_test:
       - {eval_time: 1m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy"}', exp_samples: []}
-      - {eval_time: 16m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy"}', exp_samples: [
+      - {eval_time: 13m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy", alertstate="pending", namespace="openshift-machine-api", severity="warning", check="available"}'}]}
-      - {eval_time: 17m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy"}', exp_samples: [
+      - {eval_time: 14m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy", alertstate="firing", namespace="openshift-machine-api", severity="warning", check="available"}'}]}
-      - {eval_time: 24m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy"}', exp_samples: []}
+      - {eval_time: 39m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy"}', exp_samples: []}
 
   - name: their pod moves to another node
     input_series:
@@ -75,3 +75,26 @@ tests:
         values: 0x7 1x12
     promql_expr_test:
       - {eval_time: 15m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnhealthy"}', exp_samples: []}
+
+  - name: the companions' series vanish
+    input_series:
+      - series: 'mapi_cloudscale_leader{namespace="openshift-machine-api", instance="a"}'
+        values: 1x30
+      - series: 'mapi_cloudscale_companions_healthy{namespace="openshift-machine-api", check="available"}'
+        values: 1 1 stale _x17 1x10
+    promql_expr_test:
+      - {eval_time: 1m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnmonitored"}', exp_samples: []}
+      - {eval_time: 13m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnmonitored"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleCompanionsUnmonitored", alertstate="pending", namespace="openshift-machine-api", severity="warning"}'}]}
+      - {eval_time: 14m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnmonitored"}', exp_samples: [
+          {value: 1, labels: 'ALERTS{alertname="CloudscaleCompanionsUnmonitored", alertstate="firing", namespace="openshift-machine-api", severity="warning"}'}]}
+      - {eval_time: 21m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnmonitored"}', exp_samples: []}
+
+  - name: OpenShift has always run them itself
+    input_series:
+      - series: 'mapi_cloudscale_leader{namespace="openshift-machine-api", instance="a"}'
+        values: 1x30
+      - series: 'up{namespace="openshift-machine-api", job="machine-api-provider-cloudscale", endpoint="mac-metrics"}'
+        values: 1x30
+    promql_expr_test:
+      - {eval_time: 20m, expr: 'ALERTS{alertname="CloudscaleCompanionsUnmonitored"}', exp_samples: []}

@@ -32,7 +32,7 @@ tests:
       - {eval_time: 1m, expr: 'ALERTS{alertname="CloudscaleRolloutHalted"}', exp_samples: []}
       - {eval_time: 2m, expr: 'ALERTS{alertname="CloudscaleRolloutHalted"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleRolloutHalted", alertstate="pending", namespace="openshift-machine-api", machineset="app", severity="warning"}'}]}
-      - {eval_time: 3m, expr: 'ALERTS{alertname="CloudscaleRolloutHalted"}', exp_samples: [
+      - {eval_time: 7m, expr: 'ALERTS{alertname="CloudscaleRolloutHalted"}', exp_samples: [
           {value: 1, labels: 'ALERTS{alertname="CloudscaleRolloutHalted", alertstate="firing", namespace="openshift-machine-api", machineset="app", severity="warning"}'}]}
       - {eval_time: 20m, expr: 'ALERTS{alertname="CloudscaleRolloutHalted"}', exp_samples: []}
 
