@@ -9,9 +9,9 @@ export GOFLAGS := $(shell go env GOFLAGS) -tags=kustomize_disable_go_plugin_supp
 PKGS ?= ./...
 TESTFLAGS ?=
 
-# Each test of test/rollouts runs on one goroutine, so the race detector would only make it several times slower.
-STEPPED = $(filter %/test/rollouts,$(shell go list $(PKGS)))
-RACED = $(filter-out %/test/rollouts,$(shell go list $(PKGS)))
+# Each test of test/rollouts and test/noise runs on one goroutine, so the race detector would only make it several times slower.
+STEPPED = $(filter %/test/rollouts %/test/noise,$(shell go list $(PKGS)))
+RACED = $(filter-out %/test/rollouts %/test/noise,$(shell go list $(PKGS)))
 
 PROVIDER := $(CURDIR)/bin/machine-api-provider-cloudscale
 

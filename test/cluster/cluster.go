@@ -59,9 +59,8 @@ type Cluster struct {
 	cleanups []func() error
 }
 
-// Start boots a cluster. The context bounds the start only; call Stop to end the cluster.
-func Start(ctx context.Context, opts Options) (_ *Cluster, err error) {
-	configureLogging()
+// StartEmpty returns a cluster without Kubernetes, for a test that only needs FreeAddress and StartProcess.
+func StartEmpty() (*Cluster, error) {
 	dir, err := os.MkdirTemp("", "mapi-cluster-")
 	if err != nil {
 		return nil, err
@@ -70,8 +69,19 @@ func Start(ctx context.Context, opts Options) (_ *Cluster, err error) {
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	c := &Cluster{Dir: dir, workloads: opts.Workloads}
+	c := &Cluster{Dir: dir}
 	c.onStop(stopReaper)
+	return c, nil
+}
+
+// Start boots a cluster. The context bounds the start only; call Stop to end the cluster.
+func Start(ctx context.Context, opts Options) (_ *Cluster, err error) {
+	configureLogging()
+	c, err := StartEmpty()
+	if err != nil {
+		return nil, err
+	}
+	c.workloads = opts.Workloads
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, c.Stop())
