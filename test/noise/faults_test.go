@@ -53,7 +53,7 @@ var stories = []story{
 	{"a drain takes eight hours", "CloudscaleDeletionStuck", forASymptom, endlessDrain},
 	{"volumes do not detach", "CloudscaleVolumesNotDetaching", forACause, stuckVolumes},
 
-	{"the cloud is down for 19 minutes", "CloudscaleAPIFailing", forACause, busyDuring(19*time.Minute, outage)},
+	{"the cloud is down for 19 minutes", "CloudscaleAPIFailing", forACause, outageAtAScaleUp},
 	{"the cloud is down for 90 minutes", "CloudscaleAPIFailing", forACause, busyDuring(90*time.Minute, outage)},
 	{"the first cloud error ever asks for a long pause", "CloudscaleAPIFailing", forACause, firstError},
 	{"writes are frozen", "CloudscaleWritesFrozen", forACause, busyDuring(90*time.Minute, freeze)},
@@ -207,6 +207,16 @@ func busyDuring(duration time.Duration, fault func(*world) (fix func())) func(*w
 		w.faultEnds()
 		fix()
 	}
+}
+
+// outageAtAScaleUp leaves the set short for a while after the cloud is back.
+func outageAtAScaleUp(w *world, app *machineSet) {
+	app.newMachine = func(p *plan) { p.join = 7 * time.Minute }
+	fix := outage(w)
+	app.scaleBy(1)
+	w.run(19 * time.Minute)
+	w.faultEnds()
+	fix()
 }
 
 func outage(w *world) func() { return w.cloud.Inject(cloudsim.Unavailable()) }
