@@ -4,6 +4,8 @@ import (
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 )
 
 // ProvisioningOutcome is how a Machine's start ended. Its text is a metric label value.
@@ -28,9 +30,12 @@ func ProvisioningOutcomes() []ProvisioningOutcome {
 	return []ProvisioningOutcome{BecameReady, Refused, NeverJoined, NeverReady, Cancelled}
 }
 
-// onTime is how long a new server may go without a Ready Node. It is just under the ten minutes after which a
-// default health check gives up, so that what such a check removes is never taken for cancelled.
-const onTime = 9*time.Minute + 30*time.Second
+// How long a new server, and a Node that has joined, may take to be Ready. Each is just under the time after which
+// the usual health check gives up, so that what such a check removes is never taken for cancelled.
+const (
+	onTime     = 9*time.Minute + 30*time.Second
+	nodeOnTime = 4*time.Minute + 30*time.Second
+)
 
 // ProvisioningOutcomeOf returns how the Machine's start ended, and when. It returns nothing while that is open,
 // and for a Machine whose start this provider did not follow to its end.
@@ -59,7 +64,7 @@ func ProvisioningOutcomeOf(machine *machinev1.Machine) (ProvisioningOutcome, tim
 		return missed, machine.Status.LastUpdated.Time
 	case !Deleting(machine):
 		return "", time.Time{}
-	case failed || overdue(machine, timeOf(timeline.ServerCreated)):
+	case failed || overdue(machine, timeline):
 		return missed, machine.DeletionTimestamp.Time
 	default:
 		return Cancelled, machine.DeletionTimestamp.Time
@@ -67,9 +72,12 @@ func ProvisioningOutcomeOf(machine *machinev1.Machine) (ProvisioningOutcome, tim
 }
 
 // overdue reports whether a deleting Machine was no longer on time. A wait in the queue for creates never is late.
-func overdue(machine *machinev1.Machine, serverCreated time.Time) bool {
-	if !serverCreated.IsZero() {
-		return machine.DeletionTimestamp.Sub(serverCreated) > onTime
+func overdue(machine *machinev1.Machine, timeline providerspec.Timeline) bool {
+	if timeline.NodeJoined != nil && machine.DeletionTimestamp.Sub(timeline.NodeJoined.Time) > nodeOnTime {
+		return true
+	}
+	if timeline.ServerCreated != nil {
+		return machine.DeletionTimestamp.Sub(timeline.ServerCreated.Time) > onTime
 	}
 	if blocked := Blocked(machine); blocked != nil {
 		return !blocked.Class.Routine()

@@ -150,10 +150,10 @@ func TestEachMachineHasOneOutcome(t *testing.T) {
 		"out of quota":               {[]change{blockedBy(fault.Quota)}, time.Minute, "refused"},
 		"long in the queue":          {[]change{blockedBy(fault.Queued)}, 20 * time.Minute, "cancelled"},
 		"a mistyped count":           {[]change{serverRuns}, 2 * time.Minute, "cancelled"},
-		"deleted while Node starts":  {[]change{serverRuns, nodeJoins}, 8 * time.Minute, "cancelled"},
+		"deleted while Node starts":  {[]change{serverRuns, nodeJoins}, 4 * time.Minute, "cancelled"},
 		"no Node in time":            {[]change{serverRuns}, 10 * time.Minute, "never_joined"},
 		"server lost before a Node":  {[]change{serverRuns, fails}, time.Minute, "never_joined"},
-		"not Ready in time":          {[]change{serverRuns, nodeJoins}, 10 * time.Minute, "never_ready"},
+		"not Ready in time":          {[]change{serverRuns, nodeJoins}, 5 * time.Minute, "never_ready"},
 		"joined before this release": {[]change{serverRuns, joinsUnderFirstRelease}, time.Hour, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
