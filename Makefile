@@ -16,7 +16,7 @@ RACED = $(filter-out %/test/rollouts %/test/noise,$(shell go list $(PKGS)))
 PROVIDER := $(CURDIR)/bin/machine-api-provider-cloudscale
 
 # What the tests and the demo run besides our own programs.
-TEST_TOOLS := kubernetes controllers prometheus alertmanager first-release
+TEST_TOOLS := kubernetes controllers prometheus alertmanager otlp-receiver first-release
 DEMO_TOOLS := kubernetes controllers prometheus
 
 .DEFAULT_GOAL := help
@@ -47,7 +47,7 @@ lint: ## Run golangci-lint
 generate: ## Rewrite every generated file
 	go generate ./...
 
-tools: ## Install what the tests run: a Kubernetes control plane, kubectl, Prometheus, Alertmanager
+tools: ## Install what the tests run: a Kubernetes control plane, kubectl, Prometheus, Alertmanager, an OTLP receiver
 	@hack/tools.sh $(TEST_TOOLS)
 
 clean: ## Remove build output; the tool cache stays

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the named tools into $CACHE_DIR/bin, unless the pinned version is there already.
-# usage: hack/tools.sh kubernetes|controllers|prometheus|alertmanager|golangci-lint|apidiff|first-release ...
+# usage: hack/tools.sh kubernetes|controllers|prometheus|alertmanager|otlp-receiver|golangci-lint|apidiff|first-release ...
 set -euo pipefail
 
 KUBERNETES_VERSION=1.34
@@ -103,6 +103,11 @@ install_alertmanager() {
   build_tool "$work/alertmanager" ./cmd/alertmanager
 }
 
+# conda-forge has no collector. This shares most of its dependencies, and so its build, with Prometheus.
+install_otlp-receiver() {
+  build_tool "$root/tools" ./otlp-receiver
+}
+
 # The provider that took Machines out of their sets. Tests have it begin what today's must settle.
 install_first-release() {
   mkdir "$work/release"
@@ -137,6 +142,10 @@ for tool in "$@"; do
       ;;
     prometheus | alertmanager)
       version=$(awk -v module="github.com/prometheus/$tool" '$1 == module { print $2 }' "$root/tools/go.mod")
+      ;;
+    otlp-receiver)
+      version=$(awk '$1 == "go.opentelemetry.io/collector/receiver/otlpreceiver" { print $2 }' "$root/tools/go.mod")
+      version+=-$(cksum <"$root/tools/otlp-receiver/main.go" | cut -d ' ' -f 1)
       ;;
     apidiff) version=$(awk '$1 == "golang.org/x/exp" { print $2 }' "$root/tools/go.mod") ;;
     first-release) version=$FIRST_RELEASE ;;

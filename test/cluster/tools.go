@@ -37,7 +37,7 @@ func RepoPath(elem ...string) (string, error) {
 }
 
 // Tool returns the path of a program that `make tools` installs: etcd, kube-apiserver, kube-scheduler,
-// kube-controller-manager, kubectl, prometheus, promtool, alertmanager or first-release.
+// kube-controller-manager, kubectl, prometheus, promtool, alertmanager, otlp-receiver or first-release.
 func Tool(name string) (string, error) {
 	dir, advice := filepath.Join(cmp.Or(os.Getenv("CACHE_DIR"), ".cache"), "bin"), "run `make tools`"
 	if assets := os.Getenv("KUBEBUILDER_ASSETS"); assets != "" {
