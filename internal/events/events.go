@@ -8,12 +8,15 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/go-logr/logr"
+	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/tracing"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
 
@@ -63,10 +66,22 @@ func NewRecorder(sink record.EventRecorder) *Recorder {
 func (r *Recorder) Emit(ctx context.Context, object client.Object, events ...Event) {
 	for _, event := range events {
 		event.Message = fault.Escape(event.Message)
-		log.FromContext(ctx).Info(event.Message, "event", event.Reason)
+		loggerFor(ctx, object).Info(event.Message, "event", event.Reason)
 		if r.sink != nil {
 			r.sink.Event(object, event.Type, event.Reason, event.Message)
 		}
+	}
+}
+
+// loggerFor names the object, which need not be the one that is being reconciled.
+func loggerFor(ctx context.Context, object client.Object) logr.Logger {
+	switch object := object.(type) {
+	case *machinev1.Machine:
+		return tracing.Logger(ctx, object)
+	case *machinev1.MachineSet:
+		return log.FromContext(ctx, "namespace", object.Namespace, "machineset", object.Name)
+	default:
+		return log.FromContext(ctx)
 	}
 }
 

@@ -119,7 +119,9 @@ func (p *Project) do(ctx context.Context, c call) error {
 	if failure != nil {
 		outcome = failure.Outcome
 	}
-	p.options.Observe(Request{Route: c.route(), Status: status, Outcome: outcome, Duration: time.Since(started), Delayed: delayed})
+	done := Request{Route: c.route(), Status: status, Outcome: outcome, Duration: time.Since(started), Delayed: delayed}
+	p.options.Observe(done)
+	p.options.Trace(ctx, done)
 	p.rateLimit.learn(c.method, failure)
 	p.learnAccess(c.method, failure)
 	if failure != nil {

@@ -44,6 +44,8 @@ type Options struct {
 	AllowWrite func(context.Context, Write) error
 	// Observe is told of every request that was tried.
 	Observe func(Request)
+	// Trace is told the same, with the context of the caller.
+	Trace func(context.Context, Request)
 	// ServersChanged is told what a new list changed: both versions of each server that differs.
 	ServersChanged func([]*Server)
 	// HealthChanged is called when the server list stops being usable, fails in a new way, or is usable again.
@@ -72,6 +74,9 @@ func (o Options) withDefaults() (Options, error) {
 	}
 	if o.Observe == nil {
 		o.Observe = func(Request) {}
+	}
+	if o.Trace == nil {
+		o.Trace = func(context.Context, Request) {}
 	}
 	if o.ServersChanged == nil {
 		o.ServersChanged = func([]*Server) {}

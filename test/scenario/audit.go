@@ -60,11 +60,7 @@ func (s *Scenario) finish() {
 		if strings.Contains(text, "is forbidden") {
 			assert.Empty(s.T, missingRight.FindString(text), "%s shows that config/default/rbac.yaml lacks a right", place)
 		}
-		for _, marker := range s.markers {
-			if line, found := findMarker(text, marker); found {
-				s.T.Errorf("a secret shows in %s:\n%.2000s", place, line)
-			}
-		}
+		s.AssertNoSecret(place, text)
 	}
 	if s.T.Failed() {
 		s.report(machines.Items, events.Items)

@@ -65,6 +65,15 @@ func (s *Scenario) createSecrets() {
 	}
 }
 
+// AssertNoSecret fails the test if a marker shows in the text, which came from the place.
+func (s *Scenario) AssertNoSecret(place, text string) {
+	for _, marker := range s.markers {
+		if line, found := findMarker(text, marker); found {
+			s.T.Errorf("a secret shows in %s:\n%.2000s", place, line)
+		}
+	}
+}
+
 // findMarker returns the first line that shows the marker, plain or anywhere within base64.
 func findMarker(text, marker string) (line string, found bool) {
 	forms := []string{marker}

@@ -33,6 +33,7 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/safety"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/status"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/tracing"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 )
@@ -127,6 +128,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil || !concerned(machine) {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
+	ctx = tracing.ForMachine(ctx, machine)
 	s := c.newScope(machine)
 	result := s.run(ctx)
 	durations := c.options.Durations

@@ -9,13 +9,13 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/replacement"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/status"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/syncplan"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/tracing"
 )
 
 // mostWrites ends a reconcile, so that a large set neither acts on an old read nor keeps other sets waiting.
@@ -115,7 +115,7 @@ func (s *scope) perform(ctx context.Context, w write) (bool, error) {
 		s.delay(w.of, syncing, "is next")
 		return false, nil
 	} else if err != nil {
-		log.FromContext(ctx).Error(err, "A template sync failed", "machine", w.of.Machine.Name)
+		tracing.Logger(ctx, w.of.Machine).Error(err, "A template sync failed")
 		return postpone(blocked, "cannot be synced, which is tried again: %v", err)
 	}
 	if s.writes++; len(w.changes) > 0 {

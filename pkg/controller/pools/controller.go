@@ -35,6 +35,7 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/retry"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/safety"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/status"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/tracing"
 )
 
 const (
@@ -176,6 +177,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	if machine.Status.NodeRef == nil && !involved(machine) {
 		return reconcile.Result{}, nil
 	}
+	ctx = tracing.ForMachine(ctx, machine)
 	p := c.newScope(ctx, machine)
 	result := c.backoff.Do(key, p.retryInputs(), func() error { return p.run(ctx) })
 	// A failure outranks a conflict over showing it, or it would be tried again without a pause.

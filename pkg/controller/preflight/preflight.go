@@ -224,6 +224,5 @@ func (c *Controller) report(ctx context.Context, set *machinev1.MachineSet, know
 	if problems == "" {
 		event = events.Normal("PreflightPassed", "The MachineSet can make servers again")
 	}
-	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("machineset", set.Name, "namespace", set.Namespace))
 	c.events.Emit(ctx, set, event)
 }

@@ -7,7 +7,6 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	machineset "github.com/openshift/machine-api-operator/pkg/util/machineset"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/clusterid"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
@@ -33,9 +32,7 @@ func (c *Controller) warn(ctx context.Context, sets []machinev1.MachineSet) erro
 		set := &sets[i]
 		text := strings.Join(warningsOf(set, own), "; ")
 		if text != "" && text != c.warned[set.UID] {
-			logger := log.FromContext(ctx).WithValues("machineset", set.Name, "namespace", set.Namespace)
-			event := events.Warning("PreflightWarning", "Check the MachineSet: %s", text)
-			c.events.Emit(log.IntoContext(ctx, logger), set, event)
+			c.events.Emit(ctx, set, events.Warning("PreflightWarning", "Check the MachineSet: %s", text))
 		}
 		warned[set.UID] = text
 	}

@@ -3,6 +3,7 @@ package logging
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
@@ -29,6 +30,8 @@ func Install(logger logr.Logger) logr.Logger {
 type sink struct {
 	base     logr.Logger
 	demotion int
+	// values are kept from base, which would write a key twice.
+	values []any
 }
 
 func (sink) Init(logr.RuntimeInfo) {}
@@ -38,25 +41,56 @@ func (s sink) Enabled(level int) bool {
 }
 
 func (s sink) Info(level int, message string, keysAndValues ...any) {
-	s.base.V(level+s.demotion).Info(message, keysAndValues...)
+	s.base.V(level+s.demotion).Info(message, merge(s.values, keysAndValues)...)
 }
 
 func (s sink) Error(err error, message string, keysAndValues ...any) {
+	keysAndValues = merge(s.values, keysAndValues)
 	text := message
 	if err != nil {
 		text += err.Error()
 	}
 	_, classified := errors.AsType[*fault.Error](err)
 	if classified && message == "Reconciler error" || upstream.RoutineError(text) {
-		s.base.V(chatter).Info(message, append(keysAndValues, "error", err)...)
+		if err != nil {
+			keysAndValues = merge(keysAndValues, []any{"error", err})
+		}
+		s.base.V(chatter).Info(message, keysAndValues...)
 		return
 	}
 	s.base.Error(err, message, keysAndValues...)
 }
 
 func (s sink) WithValues(keysAndValues ...any) logr.LogSink {
-	s.base = s.base.WithValues(keysAndValues...)
+	s.values = merge(s.values, keysAndValues)
 	return s
+}
+
+// merge returns a copy of values with the further pairs, of which each replaces an earlier one of its key. Log stores
+// differ in what they make of a JSON object that has a key twice.
+func merge(values, further []any) []any {
+	merged := append(make([]any, 0, len(values)+len(further)), values...)
+	for pair := range slices.Chunk(further, 2) {
+		if len(pair) < 2 {
+			pair = []any{pair[0], nil}
+		}
+		if at := indexOfKey(merged, pair[0]); at >= 0 {
+			merged[at+1] = pair[1]
+		} else {
+			merged = append(merged, pair...)
+		}
+	}
+	return merged
+}
+
+func indexOfKey(keysAndValues []any, key any) int {
+	name, isText := key.(string)
+	for i := 0; isText && i < len(keysAndValues); i += 2 {
+		if keysAndValues[i] == name {
+			return i
+		}
+	}
+	return -1
 }
 
 func (s sink) WithName(name string) logr.LogSink {

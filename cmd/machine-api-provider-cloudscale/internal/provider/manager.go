@@ -59,9 +59,11 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	if err != nil {
 		return fmt.Errorf("setting up: %w", err)
 	}
+	base, flushSpans := startTracing(o.DryRun)
 	mgr, err := newManager(config, o, manager.Options{
 		Scheme: scheme, Cache: cacheOptions(o.Namespace),
 		LeaderElectionID: leaseName, LeaderElectionResourceLockInterface: lease,
+		BaseContext: func() context.Context { return base },
 	})
 	if err != nil {
 		return err
@@ -78,10 +80,15 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		p.watchMachines(mgr),
 		p.watchSwitches(mgr),
 		p.addTelemetry(mgr),
+		p.traceTimelines(mgr),
 		p.addAdmission(mgr),
 		mgr.Add(p.Projects),
 	); err != nil {
 		return fmt.Errorf("setting up: %w", err)
 	}
-	return mgr.Start(ctx)
+	if err := mgr.Start(ctx); err != nil {
+		return err // A process that has lost its Lease must not linger for a collector.
+	}
+	flushSpans()
+	return nil
 }

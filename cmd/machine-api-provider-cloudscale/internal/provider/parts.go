@@ -18,6 +18,7 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/safety"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/secrets"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/tracing"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/upstream"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/version"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/actuator"
@@ -94,7 +95,7 @@ func Assemble(options Options, s Surroundings) *Parts {
 	})
 	p.MachineController = upstream.NewController(upstream.Options{
 		Client:   upstream.NewClient(p.writes, p.Actuator),
-		Actuator: p.Actuator.ForUpstream(p.Metrics.Measure(p.Actuator)),
+		Actuator: p.Actuator.ForUpstream(tracing.Actuator(p.Metrics.Measure(p.Actuator))),
 		Waker:    &waker, Durations: p.durations, DrainWorkers: options.MaxConcurrentDrains,
 		Workers:          options.MaxConcurrentCreates + spareWorkers,
 		ReconcileTimeout: options.CreateTimeout + 2*time.Minute + options.WriteTimeout + 3*options.ReadTimeout,
@@ -112,6 +113,7 @@ func (p *Parts) cloudOptions() cloud.Options {
 		Watches:        func(server *cloud.Server) bool { return p.Actuator.Watches(server) },
 		AllowWrite:     p.allowCloudWrite,
 		Observe:        p.Metrics.CloudRequest,
+		Trace:          tracing.CloudCall,
 		ServersChanged: func(servers []*cloud.Server) { p.Actuator.ServersChanged(servers) },
 		HealthChanged:  func() { p.Actuator.WakeAll() },
 	}
