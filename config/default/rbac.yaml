@@ -47,6 +47,11 @@ rules:
     resources: [configmaps]
     resourceNames: [machine-api-provider-cloudscale-state]
     verbs: [get, list, watch, update]
+  # Prices and quota, which are optional.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [machine-api-provider-cloudscale-cost]
+    verbs: [get]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]

@@ -60,6 +60,15 @@ inhibit_rules:
 - equal:
   - cluster
   - namespace
+  source_matchers:
+  - service="machine-api-provider-cloudscale"
+  - alertname=~"CloudscaleQuotaExceeded"
+  target_matchers:
+  - service="machine-api-provider-cloudscale"
+  - alertname=~"CloudscaleQuotaLow"
+- equal:
+  - cluster
+  - namespace
   - machineset
   source_matchers:
   - service="machine-api-provider-cloudscale"

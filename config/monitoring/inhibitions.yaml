@@ -64,6 +64,9 @@ rules:
     symptoms: [CloudscaleMachineFailed]
     symptomLabels: {reason: too_late}
     within: set
+  - causes: [CloudscaleQuotaExceeded]
+    symptoms: [CloudscaleQuotaLow]
+    within: cluster
   - causes: [CloudscaleReplacementTreadmill]
     symptoms: [CloudscaleMachineSetDegraded]
     within: set

@@ -76,6 +76,8 @@ alerts:
     thresholds: {objective: 0.9, within: 10m, occasions: 3, fastWindow: 6h, fastBurn: 6, slowWindow: 3d, slowBurn: 2}
 
   # Housekeeping.
+  CloudscaleQuotaLow: {for: 10m, thresholds: {ratio: 0.1, window: 3d}}
+  CloudscaleCostSettingsInvalid: {for: 10m}
   CloudscaleStrayServers: {for: 10m}
   CloudscaleNodeWithoutMachine: {for: 10m}
   CloudscaleMachineSetPreflightFailing: {for: 10m}

@@ -66,6 +66,8 @@ type Durations struct {
 	// Lease is how long a leader's Lease lasts, and LeaseRenewal how long the leader tries to renew it. They are
 	// OpenShift's convention (137 s, 107 s), never more, and never less than client-go's (15 s, 10 s).
 	Lease, LeaseRenewal time.Duration
+	// CostSettings is the pause between reads of the ConfigMap with prices and quota (1 min).
+	CostSettings time.Duration
 
 	// Recheck is the pause between checks of a Machine's pools, and between rounds of the preflight (30 s).
 	Recheck time.Duration
@@ -82,6 +84,11 @@ type Durations struct {
 	Sweep time.Duration
 	// PoolScan is the pause between sweeps that read every load balancer pool (1 h).
 	PoolScan time.Duration
+	// ResourceFirstList is the pause before a list that only the metrics need is read for the first time, and
+	// ResourceList that before any other call for them (30 s, 2 min).
+	ResourceFirstList, ResourceList time.Duration
+	// ResourceMaxAge is the age at which such a list is due again (10 min).
+	ResourceMaxAge time.Duration
 }
 
 // Of returns the durations for the intervals.
@@ -115,6 +122,7 @@ func Of(intervals Intervals) Durations {
 		SeriesGrace:    10 * retry,
 		Lease:          max(min(retry, DefaultRetry)*137/60, 15*time.Second),
 		LeaseRenewal:   max(min(retry, DefaultRetry)*107/60, 10*time.Second),
+		CostSettings:   retry,
 
 		Recheck:           inventory,
 		SetResync:         sets,
@@ -126,6 +134,9 @@ func Of(intervals Intervals) Durations {
 		RenderRetry:       20 * inventory,
 		Sweep:             inventory / 2,
 		PoolScan:          120 * inventory,
+		ResourceFirstList: inventory,
+		ResourceList:      4 * inventory,
+		ResourceMaxAge:    20 * inventory,
 	}
 }
 

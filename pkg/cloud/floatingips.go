@@ -6,6 +6,8 @@ type FloatingIP struct {
 	Network string `json:"network"`
 	// Server is zero unless the address points at one.
 	Server Ref `json:"server"`
+	// LoadBalancer is zero unless the address points at one.
+	LoadBalancer Ref `json:"load_balancer"`
 }
 
 func (f FloatingIP) id() string { return f.Network }

@@ -37,6 +37,39 @@ spec:
       labels:
         service: machine-api-provider-cloudscale
         severity: warning
+  - name: cloudscale-headroom
+    rules:
+    - alert: CloudscaleQuotaLow
+      annotations:
+        description: 'Left of the quota for {{ $labels.resource }} at the peak of
+          the last 3 days: {{ $value }}. That is below the reserve, or too little
+          for one more Machine. All clusters of the project share the quota.'
+        runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleQuotaLow.md
+        summary: The project's quota for {{ $labels.resource }} is nearly used up.
+      expr: |
+        max by (cluster, namespace, resource) (last_over_time(mapi_cloudscale_quota_limit[15m]))
+        - max by (cluster, namespace, resource) (max_over_time(mapi_cloudscale_quota_used[3d]))
+        < max by (cluster, namespace, resource) (
+          last_over_time(mapi_cloudscale_quota_limit[15m]) * 0.1
+          or label_replace(last_over_time(mapi_cloudscale_quota_per_machine[15m]), "reserve", "machine", "", "")
+        )
+      for: 10m
+      labels:
+        service: machine-api-provider-cloudscale
+        severity: warning
+    - alert: CloudscaleCostSettingsInvalid
+      annotations:
+        description: A key of ConfigMap machine-api-provider-cloudscale-cost is ignored.
+          Without prices no cost is reported, and without a quota nothing warns before
+          it runs out. The event InvalidCostSettings names the cause.
+        runbook_url: https://github.com/mapi-cloudscale/machine-api-provider-cloudscale/blob/main/docs/runbooks/CloudscaleCostSettingsInvalid.md
+        summary: The declared prices or quota cannot be used.
+      expr: min by (cluster, namespace) (last_over_time(mapi_cloudscale_cost_settings_valid[5m]))
+        == 0
+      for: 10m
+      labels:
+        service: machine-api-provider-cloudscale
+        severity: warning
   - name: cloudscale-machines
     rules:
     - alert: CloudscaleQuotaExceeded

@@ -82,6 +82,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		p.addTelemetry(mgr),
 		p.traceTimelines(mgr),
 		p.addAdmission(mgr),
+		p.addCost(mgr),
 		mgr.Add(p.Projects),
 	); err != nil {
 		return fmt.Errorf("setting up: %w", err)

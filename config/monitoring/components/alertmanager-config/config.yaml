@@ -121,6 +121,23 @@ spec:
   - equal:
     - cluster
     - namespace
+    sourceMatch:
+    - matchType: =
+      name: service
+      value: machine-api-provider-cloudscale
+    - matchType: =~
+      name: alertname
+      value: CloudscaleQuotaExceeded
+    targetMatch:
+    - matchType: =
+      name: service
+      value: machine-api-provider-cloudscale
+    - matchType: =~
+      name: alertname
+      value: CloudscaleQuotaLow
+  - equal:
+    - cluster
+    - namespace
     - machineset
     sourceMatch:
     - matchType: =
