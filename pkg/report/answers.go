@@ -3,12 +3,11 @@ package report
 import (
 	"cmp"
 	"reflect"
+	"time"
 )
 
-const gigabyte = 1 << 30
-
-// Answers holds the figures for the nine questions, and what scaling saved. Counts of events cover the
-// whole range. Counts of things are those at its end.
+// Answers holds the figures of a cluster or a fleet. Counts of events cover the whole range. Counts of things
+// are those at its end. A map is nil without data.
 type Answers struct {
 	Remediations Figure `json:"remediations"`
 
@@ -42,17 +41,41 @@ type Answers struct {
 	MachinesOutsideSets Figure            `json:"machinesOutsideSets"`
 	MachinesByFlavor    map[string]Figure `json:"machinesByFlavor"`
 
-	// UnusedAutoscalers have no MachineAutoscaler, or scaled nothing in the range.
+	// UnusedAutoscalers have no MachineAutoscaler, or scaled nothing in a range with a day or more of data.
 	Autoscalers       Figure `json:"autoscalers"`
 	UnusedAutoscalers Figure `json:"unusedAutoscalers"`
 
-	// The savings are against keeping each cluster at its peak for as long as there is data.
-	PeakVCPUs          Figure `json:"peakVCPUs"`
-	VCPUHoursUsed      Figure `json:"vcpuHoursUsed"`
+	// PeakVCPUs and VCPUHoursUsed are of all the cluster's servers.
+	PeakVCPUs     Figure `json:"peakVCPUs"`
+	VCPUHoursUsed Figure `json:"vcpuHoursUsed"`
+	// The savings are against keeping each autoscaled set at its peak of the week before.
 	VCPUHoursSaved     Figure `json:"vcpuHoursSaved"`
 	MemoryGBHoursSaved Figure `json:"memoryGBHoursSaved"`
-	// MoneySaved is unknown without prices.
+	// MoneySaved is at [Options.Prices], and unknown without them.
 	MoneySaved Figure `json:"moneySaved"`
+
+	// Spent, Wasted and Saved go by currency, at the prices that the provider has. Saved is at [Options.Prices]
+	// if those are given.
+	Spent  map[string]Figure `json:"spent,omitempty"`
+	Wasted map[string]Figure `json:"wasted,omitempty"`
+	Saved  map[string]Figure `json:"saved,omitempty"`
+
+	// RemediationsByResult counts the replacements and repairs that have ended, as recovered or failed.
+	RemediationsByResult map[string]Figure `json:"remediationsByResult"`
+	MachinesByOutcome    map[string]Figure `json:"machinesByOutcome"`
+	RemovalsByReason     map[string]Figure `json:"removalsByReason"`
+
+	// ReadyWithinSeconds counts the new Machines that were Ready within each bound. The median and the 90th
+	// percentile are estimated from it.
+	ReadyWithinSeconds   map[string]Figure `json:"readyWithinSeconds"`
+	MedianSecondsToReady Figure            `json:"medianSecondsToReady"`
+	P90SecondsToReady    Figure            `json:"p90SecondsToReady"`
+
+	MachineSetsCreated Figure `json:"machineSetsCreated"`
+	MachineSetsDeleted Figure `json:"machineSetsDeleted"`
+
+	// AlertEpisodes counts the times that one of the provider's alerts began to fire.
+	AlertEpisodes Figure `json:"alertEpisodes"`
 }
 
 var (
@@ -73,7 +96,10 @@ func (h *history) answers(prices Prices) Answers {
 	h.answerHealthChecks(&a)
 	h.answerFailures(&a)
 	h.answerUse(&a)
+	h.answerAutoscaler(&a)
+	h.answerOutcomes(&a)
 	h.answerSavings(&a, prices)
+	a.Spent, a.Wasted, a.AlertEpisodes = h.byCurrency(setCost), h.byCurrency(wastedCost), h.alertEpisodes()
 	return a
 }
 
@@ -108,55 +134,55 @@ func (h *history) answerFailures(a *Answers) {
 }
 
 func (h *history) answerUse(a *Answers) {
-	a.MachinesOutsideSets, a.UnusedAutoscalers = 0*a.Machines, noData
-	if a.Machines.Known() {
-		a.MachinesByFlavor = map[string]Figure{}
-		for _, l := range h.lines[machinesBySet] {
-			if l.last() > 0 {
-				a.MachinesByFlavor[cmp.Or(l.labels["flavor"], "unknown")] += l.last()
-			}
-			if !h.sum(machineSets, where{namespaceLabel: l.labels[namespaceLabel], setLabel: l.labels[setLabel]}).last().Known() {
-				a.MachinesOutsideSets += l.last().or(0)
-			}
+	a.MachineSetsCreated = h.sum(setEvents, where{"event": "created"}).total()
+	a.MachineSetsDeleted = h.sum(setEvents, where{"event": "deleted"}).total()
+	a.PeakVCPUs, a.VCPUHoursUsed = noData, h.vcpus().total()*h.grid.hours()
+	if a.VCPUHoursUsed.Known() {
+		a.PeakVCPUs = h.sum(peakVCPUs, nil).peak()
+	}
+	if a.MachinesOutsideSets = noData; !a.Machines.Known() || h.usageOnly {
+		return
+	}
+	a.MachinesOutsideSets, a.MachinesByFlavor = 0, map[string]Figure{}
+	for _, l := range h.lines[machinesBySet] {
+		if l.last() > 0 {
+			a.MachinesByFlavor[cmp.Or(l.labels["flavor"], "unknown")] += l.last()
+		}
+		if !h.sum(machineSets, l.set()).last().Known() {
+			a.MachinesOutsideSets += l.last().or(0)
 		}
 	}
-	switch scaled := a.AutoscalerUps + a.AutoscalerDowns; {
-	case !a.Autoscalers.Known():
-	case a.Autoscalers == 0:
+}
+
+func (h *history) answerAutoscaler(a *Answers) {
+	scaled := h.sum(h.scalingCounter(), nil).total().plus(a.AutoscalerDowns)
+	switch {
+	case a.Autoscalers == 0, h.usageOnly && scaled > 0:
 		a.UnusedAutoscalers = 0
-	case h.count("MachineAutoscaler") == 0, a.ServersMade+a.ServersRemoved == 0 && !scaled.Known():
+	case !a.Autoscalers.Known():
+		a.UnusedAutoscalers = noData
+	case h.count("MachineAutoscaler") == 0, scaled == 0 && h.scalingWatched() >= lasting:
 		a.UnusedAutoscalers = 1
-	case scaled.Known():
-		a.UnusedAutoscalers = oneIf(scaled == 0)
+	case a.AutoscalerUps+a.AutoscalerDowns > 0:
+		a.UnusedAutoscalers = 0
+	default:
+		a.UnusedAutoscalers = noData
 	}
 }
 
-func (h *history) answerSavings(a *Answers, prices Prices) {
-	// A cluster that only grew was below its peak too, but saved nothing.
-	shrank, previous := a.ServersRemoved > 0, noData
-	for _, vcpus := range h.vcpus() {
-		shrank, previous = shrank || vcpus < previous, vcpus.or(previous)
+// scalingCounter is the autoscaler's own if that is scraped, and otherwise the provider's.
+func (h *history) scalingCounter() *signal {
+	if h.sum(autoscalerUps, nil).total().Known() {
+		return autoscalerUps
 	}
-	measure := func(means, peaks *signal) (peak, used, saved Figure) {
-		peak = h.sum(peaks, nil).peak()
-		if !(peak > 0) {
-			return noData, noData, noData // The inventory's metrics may be switched off.
-		}
-		mean := h.sum(means, nil)
-		used = mean.total() * h.grid.hours()
-		return peak, used, oneIf(shrank) * max(peak*Figure(mean.count(Figure.Known))*h.grid.hours()-used, 0)
-	}
-	a.PeakVCPUs, a.VCPUHoursUsed, a.VCPUHoursSaved = measure(meanVCPUs, peakVCPUs)
-	_, _, byteHours := measure(meanMemory, peakMemory)
-	a.MemoryGBHoursSaved, a.MoneySaved = byteHours/gigabyte, noData
-	if prices.given() {
-		a.MoneySaved = a.VCPUHoursSaved * Figure(prices.VCPUHour)
-	}
-	if prices.MemoryGBHour > 0 {
-		a.MoneySaved += a.MemoryGBHoursSaved * Figure(prices.MemoryGBHour)
-	}
+	return scaleEvents
 }
 
+func (h *history) scalingWatched() time.Duration {
+	return h.grid.span(h.sum(h.scalingCounter(), nil).count(Figure.Known))
+}
+
+// vcpus is unknown if it is never above zero, as the inventory's metrics may be switched off.
 func (h *history) vcpus() series {
 	if vcpus := h.sum(meanVCPUs, nil); vcpus.peak() > 0 {
 		return vcpus
@@ -189,5 +215,6 @@ func addUp(clusters []Cluster) Answers {
 		}
 	}
 	fleet.OldDeletionShare = fleet.OldDeletions / max(fleet.Machines, 1)
+	fleet.estimateTimesToReady()
 	return fleet
 }

@@ -20,7 +20,7 @@ type chart struct {
 	// Class picks the colour.
 	Class string
 	Empty bool
-	// Area and Headroom are paths: a level, and what lies between it and its peak.
+	// Area and Headroom are paths: a level, and that level with what was saved.
 	Area, Headroom string
 	Bars           []bar
 	Gaps, Marks    []stretch
@@ -64,26 +64,32 @@ func (g grid) newChart(title, class string, values series) chart {
 	return c
 }
 
-// levelChart draws a gauge below its peak, from zero. The line breaks where data is lacking.
-func (g grid) levelChart(title, class string, values series, peak Figure) chart {
-	c := g.newChart(title, class, values)
-	var area, headroom strings.Builder
+// levelChart draws a gauge from zero, and what was saved on top of it.
+func (g grid) levelChart(title, class string, values, saved series) chart {
+	c, unsaved := g.newChart(title, class, values), make(series, len(values))
+	for i := range values {
+		unsaved[i] = values[i] + saved[i]
+	}
+	c.Area, c.Headroom = g.area(values, unsaved.peak()), g.area(unsaved, unsaved.peak())
+	return c
+}
+
+// area is a path that breaks where data is lacking.
+func (g grid) area(values series, top Figure) string {
+	var path strings.Builder
 	values.runs(func(first, end int, known bool) {
 		if !known {
 			return
 		}
-		run := g.stretchOf(first, end)
-		fmt.Fprintf(&headroom, "M%g 0h%gV%gH%gz", run.X, run.Width, chartHeight, run.X)
-		fmt.Fprintf(&area, "M%g %g", run.X, chartHeight)
+		fmt.Fprintf(&path, "M%g %g", g.stretchOf(first, end).X, chartHeight)
 		for i := first; i < end; i++ {
 			if i == end-1 || values[i] != values[i+1] {
-				fmt.Fprintf(&area, "V%gH%g", round(chartHeight*float64(1-values[i]/peak)), g.stretchOf(i+1, i+1).X)
+				fmt.Fprintf(&path, "V%gH%g", round(chartHeight*float64(1-values[i]/top)), g.stretchOf(i+1, i+1).X)
 			}
 		}
-		fmt.Fprintf(&area, "V%gz", chartHeight)
+		fmt.Fprintf(&path, "V%gz", chartHeight)
 	})
-	c.Area, c.Headroom = area.String(), headroom.String()
-	return c
+	return path.String()
 }
 
 // barChart draws counts upwards, and those of below, which may be nil, downwards.

@@ -29,7 +29,8 @@ func (r *reader) readScrapes(ctx context.Context, metric string) (scrapes, error
 	if known, ok := r.scrapes[metric]; ok {
 		return known, nil
 	}
-	matrix, err := r.overRange(ctx, fmt.Sprintf("count by ($C, %s) (last_over_time(%s[$STEP]))", instanceLabel, metric), 0)
+	query := fmt.Sprintf("count by ($C, %s) (last_over_time(%s[$STEP]))", instanceLabel, selector(metric))
+	matrix, err := r.overRange(ctx, query, 0)
 	found := scrapes{}
 	for _, stream := range matrix {
 		cluster, instance := stream.Metric[r.label], stream.Metric[instanceLabel]
@@ -182,27 +183,57 @@ func (c *counterReading) baseline(t *track) Figure {
 	}
 }
 
+// valuesBefore returns what is known of the series in the step that ends at the point, oldest first.
+func (c *counterReading) valuesBefore(t *track, point int) []Figure {
+	var values []Figure
+	for _, sample := range t.samples[point] {
+		values = append(values, Figure(sample.Value))
+	}
+	scraped := c.targets[t.labels[c.label]][t.labels[instanceLabel]]
+	switch {
+	case len(values) > 0:
+		return values
+	case t.ends[point].Known():
+		return []Figure{t.ends[point]}
+	case scraped != nil && scraped[point]:
+		return []Figure{0}
+	default:
+		return nil
+	}
+}
+
 // rises returns by how much the series rose in each step.
 func (c *counterReading) rises(t *track) series {
+	if c.signal.summed {
+		return c.risesOfSum(t)
+	}
 	rises, previous := make(series, c.grid.steps), c.baseline(t)
-	scraped := c.targets[t.labels[c.label]][t.labels[instanceLabel]]
-	for point := 1; point <= c.grid.steps; point++ {
-		var values []Figure
-		for _, sample := range t.samples[point] {
-			values = append(values, Figure(sample.Value))
-		}
-		switch {
-		case len(values) > 0:
-		case t.ends[point].Known():
-			values = []Figure{t.ends[point]}
-		case scraped != nil && scraped[point]:
-			values = []Figure{0}
-		}
-		for _, value := range values {
+	for step := range rises {
+		for _, value := range c.valuesBefore(t, step+1) {
 			if value < previous {
 				previous = 0
 			}
-			rises[point-1] += (value - previous).or(0)
+			rises[step] += (value - previous).or(0)
+			previous = value.or(previous)
+		}
+	}
+	return rises
+}
+
+// risesOfSum counts only what is certain. What remains after a fall is not new, and a jump back to the old
+// level is the end of a gap in the scrapes.
+func (c *counterReading) risesOfSum(t *track) series {
+	rises, previous, fellFrom := make(series, c.grid.steps), c.baseline(t), noData
+	for step := range rises {
+		for _, value := range c.valuesBefore(t, step+1) {
+			switch {
+			case value < previous:
+				fellFrom = fellFrom.or(previous)
+			case value >= fellFrom:
+				rises[step], fellFrom = rises[step]+value-fellFrom, noData
+			case value > previous:
+				rises[step], fellFrom = rises[step]+value-previous, noData
+			}
 			previous = value.or(previous)
 		}
 	}

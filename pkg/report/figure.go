@@ -2,8 +2,10 @@ package report
 
 import (
 	"encoding/json"
+	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -68,11 +70,21 @@ func (f Figure) of(noun string) string {
 	return f.in(" " + noun)
 }
 
-func (p Prices) amount(f Figure) string {
-	if !f.Known() {
-		return noDataText
+// money leaves out the cents of a large amount.
+func money(currency string, amount Figure) string {
+	if amount >= 100 {
+		return currency + " " + amount.String()
 	}
-	return p.Currency + " " + f.format(number.Scale(2))
+	return currency + " " + amount.format(number.Scale(2))
+}
+
+// amounts writes money in several currencies, which cannot be added up. It is empty without any.
+func amounts(byCurrency map[string]Figure) string {
+	var parts []string
+	for _, currency := range slices.Sorted(maps.Keys(byCurrency)) {
+		parts = append(parts, money(currency, byCurrency[currency]))
+	}
+	return strings.Join(parts, " + ")
 }
 
 // or returns the figure if it is known, and otherwise the other.
@@ -86,12 +98,28 @@ func (f Figure) or(other Figure) Figure {
 // plus is known if either is.
 func (f Figure) plus(other Figure) Figure { return (f + other).or(f).or(other) }
 
-func oneIf(condition bool) Figure {
-	if condition {
-		return 1
+// sumOf is unknown for a nil map.
+func sumOf(figures map[string]Figure) Figure {
+	if figures == nil {
+		return noData
 	}
-	return 0
+	var sum Figure
+	for _, f := range figures {
+		sum += f
+	}
+	return sum
 }
+
+// addTo makes the map if it is nil.
+func addTo(figures map[string]Figure, key string, f Figure) map[string]Figure {
+	if figures == nil {
+		figures = map[string]Figure{}
+	}
+	figures[key] += f
+	return figures
+}
+
+func minutes(seconds Figure) string { return (seconds / 60).in(" min") }
 
 // series has one figure for each step of the grid.
 type series []Figure

@@ -16,8 +16,10 @@ const (
 	repeatedly = 3
 	// lasting tells an idle autoscaler or an empty health check from a quiet night.
 	lasting = 24 * time.Hour
-	// fullCoverage leaves room for restarts of Prometheus.
-	fullCoverage = 0.98
+	// stockHealthCheck is on every OpenShift cluster, for spot instances, and covers no Machine of this provider.
+	stockHealthCheck = "machine-api-termination-handler"
+	// quietAfter is longer than a restart of Prometheus, or the delay of a remote write.
+	quietAfter = 15 * time.Minute
 )
 
 // Severity says how soon a finding needs a person.
@@ -31,6 +33,17 @@ const (
 )
 
 func (s Severity) rank() int { return slices.Index([]Severity{Critical, Warning, Info}, s) }
+
+// pressing has the kinds that come first within a severity: those that leave a cluster short of Nodes.
+var pressing = []string{
+	outageKind, "short_circuit", "alert_firing", "cluster_quiet", "set_never_ready", "remediation_fails",
+	"set_cannot_create", "set_fails_silently", "quota_blocks_scaling", "limit_blocks_scaling",
+}
+
+func mostPressingFirst(a, b Finding) int {
+	place := func(f Finding) int { return slices.Index(append(slices.Clone(pressing), f.Kind), f.Kind) }
+	return cmp.Or(a.Severity.rank()-b.Severity.rank(), place(a)-place(b))
+}
 
 // Finding is one conclusion.
 type Finding struct {
@@ -49,12 +62,30 @@ type Finding struct {
 	firstStep, lastStep int
 }
 
-func (c Cluster) findings(prices Prices) []Finding {
-	findings := slices.Concat(c.healthCheckFindings(), c.failingSets(), c.limits(), c.autoscalerFindings(), c.deletionFindings(), c.savings(prices))
+// findings takes the last point at which any cluster of the report had data.
+func (c Cluster) findings(newest int) []Finding {
+	findings := slices.Concat(
+		c.history.firingAlerts(), c.silence(newest), c.healthCheckFindings(), c.coverFindings(), c.failingSets(),
+		c.outcomeFindings(), c.slowProvisioning(), c.limits(), c.autoscalerFindings(), c.deletionFindings(),
+		c.wasteFindings(), c.savings(),
+	)
 	for i := range findings {
 		findings[i].Clusters, findings[i].QueryTime = []string{c.Name}, c.history.grid.end
 	}
 	return findings
+}
+
+func (c Cluster) silence(newest int) []Finding {
+	h, last := c.history, c.history.lastSeen()
+	if last < 0 || h.grid.span(newest-last) < quietAfter {
+		return nil
+	}
+	return []Finding{{
+		Kind: "cluster_quiet", Severity: Warning, Title: "The cluster has gone quiet",
+		Evidence: fmt.Sprintf("It has sent nothing since %s, while others have.", stamp(h.grid.at(last))),
+		Advice:   "Unless the cluster was deleted, check its provider and its remote write.",
+		Query:    fmt.Sprintf("max(last_over_time(%s[%s]))", h.selector(providerTarget, nil), h.wholeRange()),
+	}}
 }
 
 func (c Cluster) healthCheckFindings() []Finding {
@@ -70,12 +101,36 @@ func (c Cluster) healthCheckFindings() []Finding {
 				Query:  h.selector("mapi_machinehealthcheck_short_circuit", check),
 			})
 		}
+	}
+	return findings
+}
+
+// hasSetAtZero reports whether a MachineSet has wanted no Machine from that step on.
+func (h *history) hasSetAtZero(since int) bool {
+	return slices.ContainsFunc(h.lines[mostReplicas], func(l line) bool {
+		return l.last() == 0 && l.series[since:].peak() == 0
+	})
+}
+
+func (c Cluster) coverFindings() []Finding {
+	h, ownChecks := c.history, c.Answers.HealthChecks
+	var findings []Finding
+	for _, check := range h.groups(nodesCovered, nil, namespaceLabel, checkLabel) {
+		if h.usageOnly {
+			break // Its one line is the sum of all checks.
+		}
+		if check[checkLabel] == stockHealthCheck {
+			ownChecks--
+			continue
+		}
 		covered := h.sum(mostNodesCovered, check)
 		since := len(covered)
 		for since > 0 && !positive(covered[since-1]) {
 			since--
 		}
-		if empty := h.grid.span(covered[since:].count(Figure.Known)); empty >= lasting || since == 0 {
+		// No metric says which set a check selects, so any set that was at zero all that time may explain it.
+		empty := h.grid.span(covered[since:].count(Figure.Known))
+		if (empty >= lasting || since == 0) && !h.hasSetAtZero(since) {
 			findings = append(findings, Finding{
 				Kind: "health_check_covers_nothing", Severity: Warning, Title: "Health check " + check[checkLabel] + " covers nothing",
 				Evidence: fmt.Sprintf("Its selector has matched no Machine for %s.", spoken(empty)),
@@ -84,10 +139,10 @@ func (c Cluster) healthCheckFindings() []Finding {
 			})
 		}
 	}
-	if c.Answers.HealthChecks == 0 && c.Answers.Machines > 0 {
+	if ownChecks == 0 && c.Answers.Machines > 0 {
 		findings = append(findings, Finding{
 			Kind: "no_health_check", Severity: Info, Title: "No health check replaces failed Nodes",
-			Evidence: fmt.Sprintf("The cluster has %s and no MachineHealthCheck.", c.Answers.Machines.of("Machine")),
+			Evidence: "The cluster has " + c.Answers.Machines.of("Machine") + " and no MachineHealthCheck of its own.",
 			Advice:   "Add one for the sets whose Nodes hold no data.",
 			Query:    h.selector("mapi_cloudscale_objects", where{"kind": "MachineHealthCheck"}),
 		})
@@ -158,28 +213,25 @@ func (c Cluster) limits() []Finding {
 }
 
 func (c Cluster) autoscalerFindings() []Finding {
-	h := c.history
-	if c.Answers.UnusedAutoscalers != 1 {
-		return nil
-	}
+	h, sets := c.history, c.history.count("MachineAutoscaler")
 	finding := Finding{
 		Kind: "idle_autoscaler", Severity: Warning, Title: "The autoscaler is idle",
-		Evidence: "A ClusterAutoscaler is deployed, but no MachineAutoscaler gives it a set to scale.",
-		Advice:   "Add a MachineAutoscaler, or remove the ClusterAutoscaler.",
-		Query:    h.selector("mapi_cloudscale_objects", where{"kind": "MachineAutoscaler"}),
+		Evidence: fmt.Sprintf("It has %s, and neither added nor removed a Node in %s.",
+			sets.of("MachineAutoscaler"), spoken(h.scalingWatched())),
+		Advice: "Check for high minimum sizes, or scale-down that is off. If the load is flat, remove it.",
+		// Not the autoscaler's counters, which may be absent until they count.
+		Query: h.increase(scaleEvents, nil),
 	}
-	if sets := h.count("MachineAutoscaler"); sets > 0 {
-		counter := autoscalerUps
+	switch {
+	case h.usageOnly && sets > 0 && !c.Answers.UnusedAutoscalers.Known() && h.scalingWatched() >= lasting:
+		finding.Severity, finding.Title = Info, "The autoscaler is idle, or is not scraped"
 		finding.Query = h.increase(autoscalerUps, nil) + " + " + h.increase(autoscalerDowns, nil)
-		if !c.Answers.AutoscalerUps.Known() {
-			counter, finding.Query = scaleEvents, h.increase(scaleEvents, nil)
-		}
-		idle := h.grid.span(h.sum(counter, nil).count(Figure.Known))
-		if idle < lasting {
-			return nil
-		}
-		finding.Evidence = fmt.Sprintf("It has %s, and neither added nor removed a Node in %s.", sets.of("MachineAutoscaler"), spoken(idle))
-		finding.Advice = "Check whether the minimum sizes are too high or scale-down is off. If the load is really flat, remove it."
+	case c.Answers.UnusedAutoscalers != 1:
+		return nil
+	case sets == 0:
+		finding.Evidence = "A ClusterAutoscaler is deployed, but no MachineAutoscaler gives it a set to scale."
+		finding.Advice = "Add a MachineAutoscaler, or remove the ClusterAutoscaler."
+		finding.Query = h.selector("mapi_cloudscale_objects", where{"kind": "MachineAutoscaler"})
 	}
 	return []Finding{finding}
 }
@@ -196,49 +248,6 @@ func (c Cluster) deletionFindings() []Finding {
 		Advice: "Their servers are still billed. oc cloudscale status shows what each waits for.",
 		Query:  c.history.selector("mapi_cloudscale_machines_old_deletion_timestamp", nil),
 	}}
-}
-
-func (c Cluster) savings(prices Prices) []Finding {
-	h, a := c.history, c.Answers
-	if !positive(a.VCPUHoursSaved) {
-		return nil
-	}
-	title := "Scaling down saved " + a.VCPUHoursSaved.of("vCPU-hour")
-	if a.MoneySaved.Known() {
-		title += ", or " + prices.amount(a.MoneySaved)
-	}
-	watched, atPeak := h.grid.span(h.vcpus().count(Figure.Known)), a.VCPUHoursUsed+a.VCPUHoursSaved
-	vcpus := fmt.Sprintf("sum(%s)[%s:%s]", h.selector("mapi_cloudscale_cloud_vcpus", where{"owner": "cluster"}), h.wholeRange(), promDuration(h.grid.resolution()))
-	return []Finding{{
-		Kind: "savings", Severity: Info, Title: title,
-		Evidence: fmt.Sprintf("Keeping the peak of %s for %s would have taken %s. It took %s, which is %s less.",
-			a.PeakVCPUs.of("vCPU"), spoken(watched), atPeak.of("vCPU-hour"), a.VCPUHoursUsed, (100 * a.VCPUHoursSaved / atPeak).in("%")),
-		Query: fmt.Sprintf("max_over_time(%[1]s)\navg_over_time(%[1]s)", vcpus),
-	}}
-}
-
-func (c Cluster) caveats() []string {
-	h := c.history
-	var caveats []string
-	switch {
-	case c.Coverage == 0:
-		caveats = append(caveats, c.Name+": the provider was never scraped in this range; oc cloudscale doctor checks why.")
-	case c.Coverage < fullCoverage:
-		caveats = append(caveats, fmt.Sprintf("%s: there is data for %s of the range, and its figures cover only that.", c.Name, Figure(100*c.Coverage).in("%")))
-	}
-	if c.Answers.HealthChecks > 0 && !c.Answers.NodesCovered.Known() {
-		caveats = append(caveats, c.Name+": it has health checks, but their controller is not scraped.")
-	}
-	if c.Answers.Autoscalers > 0 && !c.Answers.AutoscalerUps.Known() {
-		caveats = append(caveats, c.Name+": it has an autoscaler, which is not scraped.")
-	}
-	if h.sum(leaders, nil).median() > 1 {
-		caveats = append(caveats, c.Name+": it has several leading providers, so it may be several clusters, whose figures are then wrong; name the label that tells them apart.")
-	}
-	if h.lowerBounds {
-		caveats = append(caveats, c.Name+": its counters were reset too often to follow, so its counts are lower bounds.")
-	}
-	return caveats
 }
 
 // when says between which times a counter rose.

@@ -14,6 +14,11 @@ type line struct {
 	series
 }
 
+// set selects the line's MachineSet.
+func (l line) set() where {
+	return where{namespaceLabel: l.labels[namespaceLabel], setLabel: l.labels[setLabel]}
+}
+
 // history is all that was read of one cluster.
 type history struct {
 	name string
@@ -26,6 +31,10 @@ type history struct {
 	watched map[string][]bool
 	// lowerBounds is set if counters were reset too often to follow each reset.
 	lowerBounds bool
+	// usageOnly is set if the usage series stand in for the raw ones.
+	usageOnly bool
+	// central marks what is no cluster: the alerts of a central store's own rules, which have no cluster label.
+	central bool
 }
 
 // where is label values that a line must have.
@@ -41,6 +50,7 @@ func (w where) matches(labels map[string]string) bool {
 }
 
 // sum adds up the matching lines. A counter is zero while its process was watched, and otherwise unknown.
+// The lines that stand in for it in a cluster of usage series bring their own zeros.
 func (h *history) sum(s *signal, w where) series {
 	sum := unknownSeries(h.grid.steps)
 	watched := h.watched[s.evidenceMetric()]
@@ -54,7 +64,7 @@ func (h *history) sum(s *signal, w where) series {
 			continue
 		}
 		for i, value := range l.series {
-			if s.query != "" || value > 0 {
+			if s.query != "" || value > 0 || h.usageOnly {
 				sum[i] = sum[i].plus(value)
 			}
 		}
@@ -82,6 +92,18 @@ func (h *history) groups(s *signal, w where, labels ...string) []where {
 	return groups
 }
 
+// totals returns a counter's total for each value of a label that has counted. It is nil without data.
+func (h *history) totals(s *signal, label string) map[string]Figure {
+	if !h.sum(s, nil).total().Known() {
+		return nil
+	}
+	totals := map[string]Figure{}
+	for _, group := range h.groups(s, nil, label) {
+		totals[group[label]] = h.sum(s, group).total()
+	}
+	return totals
+}
+
 // count returns how many objects of a kind there are at the end.
 func (h *history) count(kind string) Figure { return h.sum(objects, where{"kind": kind}).last() }
 
@@ -95,11 +117,23 @@ func (h *history) coverage() float64 {
 	return float64(watched) / float64(h.grid.steps)
 }
 
+// lastSeen is the end of the last step in which the provider was scraped, or -1.
+func (h *history) lastSeen() int {
+	point := len(h.watched[providerTarget]) - 1
+	for point >= 0 && !h.watched[providerTarget][point] {
+		point--
+	}
+	return point
+}
+
 // nameLabels hold names that people chose, with what stands in for them.
 var nameLabels = map[string]string{namespaceLabel: "namespace", setLabel: "set", checkLabel: "check"}
 
 // selector is for a reader who wants to see for themselves. In an anonymous report it narrows by no name.
 func (h *history) selector(metric string, w where) string {
+	if h.usageOnly {
+		metric, w = usageMetricFor(metric, w), nil
+	}
 	matchers := []string{h.matcher}
 	for _, label := range slices.Sorted(maps.Keys(w)) {
 		if !h.anonymous || nameLabels[label] == "" {
@@ -126,18 +160,22 @@ func anonymize(histories []*history) {
 	slices.SortStableFunc(histories, func(a, b *history) int { return cmp.Compare(b.count("Machine"), a.count("Machine")) })
 	for i, h := range histories {
 		h.name, h.matcher, h.anonymous = fmt.Sprintf("cluster-%d", i+1), "", true
-		lines := slices.Concat(slices.Collect(maps.Values(h.lines))...)
 		for label, standIn := range nameLabels {
-			var names []string
-			for _, l := range lines {
-				names = append(names, l.labels[label])
-			}
-			names = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
-			for _, l := range lines {
-				if n, found := slices.BinarySearch(names, l.labels[label]); found {
-					l.labels[label] = fmt.Sprintf("%s-%d", standIn, n+1)
-				}
-			}
+			h.replaceNames(label, standIn)
 		}
+	}
+}
+
+func (h *history) replaceNames(label, standIn string) {
+	lines := slices.DeleteFunc(slices.Concat(slices.Collect(maps.Values(h.lines))...), func(l line) bool {
+		return l.labels[label] == "" || l.labels[label] == stockHealthCheck
+	})
+	var names []string
+	for _, l := range lines {
+		names = append(names, l.labels[label])
+	}
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	for _, l := range lines {
+		l.labels[label] = fmt.Sprintf("%s-%d", standIn, slices.Index(names, l.labels[label])+1)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"html/template"
 	"io"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -15,34 +14,42 @@ var (
 	//go:embed page.css
 	pageStyle string
 
-	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{"stamp": stamp, "phrases": phrases}).Parse(pageSource))
+	pageTemplate = template.Must(template.New("page").Parse(pageSource))
 )
 
-// phrases cuts a query where its line may break.
-func phrases(query string) []string { return strings.SplitAfter(query, "{") }
+// mostTimelines is how many clusters have their charts shown before the rest is folded away.
+const mostTimelines = 7
 
 type page struct {
 	*Report
-	Style              template.CSS
-	Scope, Period      string
-	Step, Start, End   string
-	Tiles              []tile
-	Timelines          []timeline
-	Subjects           []string
-	Rows               []row
-	HasOutage, HasGaps bool
+	Style                    template.CSS
+	Scope, Period            string
+	Step, Start, End         string
+	Verdict                  verdict
+	Trouble, Notes           []pageTopic
+	Tiles                    []tile
+	Tables                   []table
+	Timelines, MoreTimelines []timeline
+	Questions                []pageQuestion
+	HasOutage, HasGaps       bool
 }
 
-type tile struct{ Label, Value, Note string }
+type pageTopic struct {
+	topic
+	Shown, Folded      []item
+	Remainder, Queries string
+}
+
+type tile struct{ Label, Value, Note, Partial string }
 
 type timeline struct {
 	Name, Size string
 	Charts     []chart
 }
 
-type row struct {
-	Question string
-	Replies  []reply
+type pageQuestion struct {
+	Overall   reply
+	ByCluster []reply
 }
 
 // WriteHTML writes one page that needs no other file, no network and no script.
@@ -55,41 +62,69 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		Report: r, Style: template.CSS(pageStyle), Scope: Figure(len(r.Clusters)).of("cluster"), Period: r.period(),
 		Step: spoken(r.grid.step), Start: r.From.Format(axis), End: r.To.Format(axis), Tiles: r.tiles(),
 	}
-	for _, cluster := range r.Clusters {
-		line := r.timeline(cluster)
+	trouble, notes := r.topics()
+	p.Verdict, p.Trouble, p.Notes, p.Tables = r.verdict(), r.pageTopics(trouble), r.pageTopics(notes), r.tables()
+	for _, standing := range r.standings() {
+		line := r.timeline(standing.Cluster)
 		for _, c := range line.Charts {
 			p.HasOutage, p.HasGaps = p.HasOutage || len(c.Marks) > 0, p.HasGaps || len(c.Gaps) > 0
 		}
 		p.Timelines = append(p.Timelines, line)
 	}
+	p.Timelines, p.MoreTimelines = fold(p.Timelines, mostTimelines)
 	for _, q := range r.questions() {
-		p.Rows = append(p.Rows, row{q.text, r.replies(q)})
-	}
-	for _, reply := range p.Rows[0].Replies {
-		p.Subjects = append(p.Subjects, reply.Subject)
+		p.Questions = append(p.Questions, pageQuestion{r.overall(q), r.byCluster(q)})
 	}
 	return pageTemplate.Execute(w, p)
 }
 
+func (r *Report) pageTopics(topics []topic) []pageTopic {
+	var pageTopics []pageTopic
+	for _, t := range topics {
+		p := pageTopic{topic: t}
+		p.Shown, p.Folded = fold(r.items(t), mostShown-1)
+		p.Remainder = remainder(p.Folded)
+		for _, f := range t.Findings {
+			p.Queries += "# at " + stamp(f.QueryTime) + " UTC\n" + f.Query + "\n"
+		}
+		pageTopics = append(pageTopics, p)
+	}
+	return pageTopics
+}
+
 func (r *Report) tiles() []tile {
 	a := r.Fleet
-	of := func(label string, figure func(Answers) Figure, note string) tile {
+	of := func(label string, figure func(Answers) Figure, value, note string) tile {
 		if !figure(a).Known() {
-			note = ""
+			return tile{Label: label, Value: noDataText}
 		}
-		return tile{label, figure(a).String(), strings.Trim(note+"; "+r.partial(figure), "; ")}
+		return tile{label, value, note, r.partial(figure)}
 	}
-	saved := "against each cluster's peak"
-	if a.MoneySaved.Known() {
-		saved = r.Prices.amount(a.MoneySaved) + ", against the peak"
+	ready, _ := provisioningSuccess(a)
+	recovered, _ := remediationSuccess(a)
+	share, median := "none made", "none became Ready"
+	if a.readyShare().Known() {
+		share = percent(a.readyShare())
 	}
-	return []tile{
-		of("Machines", func(a Answers) Figure { return a.Machines }, "in "+a.MachineSets.of("set")),
-		of("Scale events", func(a Answers) Figure { return a.ServersMade + a.ServersRemoved }, upAndDown(a.ServersMade, a.ServersRemoved)),
-		of("Remediations", func(a Answers) Figure { return a.Remediations }, ""),
-		of("Silent clean-ups", func(a Answers) Figure { return a.SilentCleanups }, "never became a Node"),
-		of("vCPU-hours saved", func(a Answers) Figure { return a.VCPUHoursSaved }, saved),
+	if a.MedianSecondsToReady.Known() {
+		median = minutes(a.MedianSecondsToReady)
 	}
+	tiles := []tile{
+		of("Machines", func(a Answers) Figure { return a.Machines }, a.Machines.String(),
+			"in "+a.MachineSets.of("set")),
+		of("New Machines Ready", Answers.decided, share, ifPositive(a.decided(), ready)),
+		of("Time to Ready", Answers.decided, median,
+			ifPositive(a.P90SecondsToReady, "median; p90 "+minutes(a.P90SecondsToReady))),
+		of("Remediations", func(a Answers) Figure { return a.Remediations }, a.Remediations.String(),
+			ifPositive(sumOf(a.RemediationsByResult), recovered)),
+		of("vCPU-hours saved", func(a Answers) Figure { return a.VCPUHoursSaved }, a.VCPUHoursSaved.String(),
+			ifPositive(sumOf(a.Saved), amounts(a.Saved))),
+	}
+	if a.Spent != nil {
+		wasted := ifPositive(sumOf(a.Wasted), amounts(a.Wasted)+" wasted")
+		tiles = append(tiles, of("Cost", costQuestion.figure, amounts(a.Spent), wasted))
+	}
+	return tiles
 }
 
 func (r *Report) timeline(c Cluster) timeline {
@@ -99,14 +134,14 @@ func (r *Report) timeline(c Cluster) timeline {
 		// There was never a health check, so there were none for as long as the provider says so.
 		repairs = h.sum(objects, where{"kind": "MachineHealthCheck"})
 	}
-	capacity := g.levelChart("vCPUs", "capacity", h.vcpus(), a.PeakVCPUs)
-	scaling := g.barChart("Servers made and removed", "scaling", h.sum(scaleEvents, up), h.sum(scaleEvents, down))
+	capacity := g.levelChart("vCPUs", "capacity", h.vcpus(), h.savedVCPUs())
+	scaling := g.barChart("Servers made, removed", "scaling", h.sum(scaleEvents, up), h.sum(scaleEvents, down))
 	remedied := g.barChart("Remediations", "remediations", repairs, nil)
 	errored := g.barChart("Cloud errors", "errors", failures, nil)
 	capacity.Caption, scaling.Caption = "peak "+a.PeakVCPUs.String(), upAndDown(a.ServersMade, a.ServersRemoved)
 	remedied.Caption, errored.Caption = a.Remediations.in(" in all"), failures.total().in(" in all")
 	for _, finding := range r.Findings {
-		if finding.Kind == "cloud_outage" && slices.Contains(finding.Clusters, c.Name) {
+		if finding.Kind == outageKind && slices.Contains(finding.Clusters, c.Name) {
 			// Wider than a bar, which would hide it.
 			mark := g.stretchOf(finding.firstStep, finding.lastStep+1)
 			mark = stretch{X: round(mark.X - 7), Width: mark.Width + 14}

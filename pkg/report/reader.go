@@ -38,26 +38,38 @@ func readSource(ctx context.Context, source Source, g grid, options Options) (*r
 		api: promv1.NewAPI(client), source: source, grid: g, label: model.LabelName(options.ClusterLabel), progress: options.Progress,
 		clusters: map[model.LabelValue]*history{}, scrapes: map[string]scrapes{},
 	}
-	for i, s := range slices.Concat(gauges, counters) {
-		if r.progress != nil {
-			r.progress(fmt.Sprintf("Reading %s: %d of %d", source.Name, i+1, len(gauges)+len(counters)))
-		}
-		if s.query != "" {
-			err = r.readGauge(ctx, s)
-		} else {
-			err = r.readCounter(ctx, s)
-		}
-		if err != nil {
-			return nil, err
-		}
+	if err := r.readAll(ctx, slices.Concat(gauges, counters)); err != nil {
+		return nil, err
+	}
+	if err := r.readUsage(ctx); err != nil {
+		return nil, err
 	}
 	return r, nil
+}
+
+func (r *reader) readAll(ctx context.Context, signals []*signal) error {
+	for i, s := range signals {
+		if r.progress != nil {
+			r.progress(fmt.Sprintf("Reading %s: %d of %d", r.source.Name, i+1, len(signals)))
+		}
+		read := r.readCounter
+		if s.query != "" {
+			read = r.readGauge
+		}
+		if err := read(ctx, s); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // histories has one for a source without any series too, so that it shows as "no data" and does not vanish.
 func (r *reader) histories() []*history {
 	if len(r.clusters) == 0 {
 		r.cluster("")
+	}
+	if unlabelled := r.clusters[""]; unlabelled != nil && len(r.clusters) > 1 {
+		unlabelled.central = len(unlabelled.watched) == 0
 	}
 	var histories []*history
 	for _, value := range slices.Sorted(maps.Keys(r.clusters)) {
@@ -79,7 +91,16 @@ func (r *reader) cluster(value model.LabelValue) *history {
 
 // overRange evaluates the query at each point from the given one to the end.
 func (r *reader) overRange(ctx context.Context, query string, from int) (model.Matrix, error) {
-	query = strings.NewReplacer("$C", string(r.label), "$STEP", promDuration(r.grid.step), "$RES", promDuration(r.grid.resolution())).Replace(query)
+	var replicas []string
+	for _, label := range replicaLabels {
+		if label != r.label {
+			replicas = append(replicas, string(label))
+		}
+	}
+	query = strings.NewReplacer(
+		"$C", string(r.label), "$REPLICAS", strings.Join(replicas, ", "),
+		"$STEP", promDuration(r.grid.step), "$RES", promDuration(r.grid.resolution()),
+	).Replace(query)
 	r.queries = append(r.queries, query)
 	return r.matrix(r.api.QueryRange(ctx, query, promv1.Range{Start: r.grid.at(from), End: r.grid.end, Step: r.grid.step}))
 }

@@ -1,5 +1,6 @@
 // Package report turns the provider's telemetry in Prometheus or Thanos into findings, for each cluster
 // and for a fleet. It reads raw metrics, so it needs no recording rule and works for any time range.
+// Of a cluster that sends only the usage series, it reports what those can tell.
 package report
 
 import (
@@ -27,7 +28,8 @@ type Source struct {
 	Transport http.RoundTripper
 }
 
-// Prices turn saved capacity into money. With both at zero, no amount is given.
+// Prices turn saved capacity into money.
+// With both at zero, the provider's own prices are used, if it has any.
 type Prices struct {
 	VCPUHour     float64 `json:"vcpuHour"`
 	MemoryGBHour float64 `json:"memoryGBHour"`
@@ -60,11 +62,15 @@ type Report struct {
 	// Fleet adds up the clusters that have data.
 	Fleet    Answers   `json:"fleet"`
 	Clusters []Cluster `json:"clusters"`
+	// Alerts are those of the provider that fired in the range, those that still fire first.
+	Alerts []Alert `json:"alerts,omitempty"`
+	// Costs come largest first. There are none unless a provider has prices.
+	Costs []Cost `json:"costs,omitempty"`
 	// Unread names each source that failed, and why. Its clusters are missing from everything else.
 	Unread []string `json:"unread,omitempty"`
 	// Caveats say where the data limits the figures.
 	Caveats []string `json:"caveats,omitempty"`
-	// Queries are the range queries that were sent to each source.
+	// Queries are the range queries that were sent.
 	Queries []string `json:"queries"`
 
 	grid grid
@@ -75,7 +81,9 @@ type Cluster struct {
 	Name string `json:"name"`
 	// Coverage is the share of the range in which the provider was scraped.
 	Coverage float64 `json:"coverage"`
-	Answers  Answers `json:"answers"`
+	// UsageOnly is set if the cluster sent nothing but the usage series.
+	UsageOnly bool    `json:"usageOnly,omitempty"`
+	Answers   Answers `json:"answers"`
 
 	history *history
 }
@@ -98,19 +106,32 @@ func Build(ctx context.Context, options Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.conclude(histories, options)
+	return r, nil
+}
+
+func (r *Report) conclude(all []*history, options Options) {
+	histories := slices.DeleteFunc(slices.Clone(all), func(h *history) bool { return h.central })
 	if options.Anonymous {
 		anonymize(histories)
 	}
-	for _, h := range histories {
-		cluster := Cluster{Name: h.name, Coverage: h.coverage(), Answers: h.answers(r.Prices), history: h}
-		r.Clusters = append(r.Clusters, cluster)
-		r.Findings = append(r.Findings, cluster.findings(r.Prices)...)
-		r.Caveats = append(r.Caveats, cluster.caveats()...)
+	r.Findings = sharedSpikes(histories, r.grid, options.ClusterLabel)
+	newest := 0
+	for _, h := range all {
+		if newest = max(newest, h.lastSeen()); h.central {
+			r.Findings = append(r.Findings, h.firingAlerts()...)
+		}
 	}
-	r.Fleet = addUp(r.Clusters)
-	r.Findings = append(sharedSpikes(histories, g, options.ClusterLabel), r.Findings...)
-	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity.rank(), b.Severity.rank()) })
-	return r, nil
+	for _, h := range histories {
+		cluster := Cluster{
+			Name: h.name, Coverage: h.coverage(), UsageOnly: h.usageOnly, Answers: h.answers(r.Prices), history: h,
+		}
+		r.Clusters = append(r.Clusters, cluster)
+		r.Findings = append(r.Findings, cluster.findings(newest)...)
+	}
+	slices.SortStableFunc(r.Findings, mostPressingFirst)
+	r.Fleet, r.Alerts, r.Costs = addUp(r.Clusters), alertHistory(all), costs(histories)
+	r.Caveats = append(r.Caveats, caveats(r.Clusters)...)
 }
 
 func (p Prices) given() bool { return p.VCPUHour > 0 || p.MemoryGBHour > 0 }
@@ -162,7 +183,10 @@ func (r *Report) read(ctx context.Context, options Options) ([]*history, error) 
 			r.Unread = append(r.Unread, map[bool]string{true: name + " could not be read", false: failures[i].Error()}[options.Anonymous])
 			continue
 		}
-		r.Queries = source.queries
+		// Sources differ only by the queries for the usage series, which come last.
+		if len(source.queries) > len(r.Queries) {
+			r.Queries = source.queries
+		}
 		if source.warned {
 			r.Caveats = append(r.Caveats, name+" answered with warnings, so its data may be incomplete.")
 		}

@@ -33,7 +33,7 @@ func testHistory(s *signal, values ...Figure) *history {
 	}
 }
 
-func TestOnlySpikesInSeveralClustersAtOnceAreAnOutage(t *testing.T) {
+func TestOnlySpikesInSeveralClustersAtOnceAreAnIncident(t *testing.T) {
 	remediating := func(values ...Figure) *history {
 		h := testHistory(remediations, values...)
 		h.watched[healthCheckTarget] = []bool{true}
@@ -43,32 +43,24 @@ func TestOnlySpikesInSeveralClustersAtOnceAreAnOutage(t *testing.T) {
 		return h
 	}
 	for name, c := range map[string]struct {
-		other   *history
-		outages int
+		other     *history
+		incidents int
 	}{
-		"the same step":         {remediating(0, 0, 2, 0, 0, 0), 1},
-		"the next step":         {remediating(0, 0, 0, 2, 0, 0), 1},
+		"the same step":         {remediating(0, 0, 3, 0, 0, 0), 1},
+		"the next step":         {remediating(0, 0, 0, 3, 0, 0), 1},
 		"hours apart":           {remediating(0, 0, 0, 0, 0, 9), 0},
-		"one Node":              {remediating(0, 0, 1, 0, 0, 0), 0},
+		"two Nodes":             {remediating(0, 0, 2, 0, 0, 0), 0},
 		"always that many":      {remediating(3, 3, 4, 3, 3, 3), 0},
 		"piled up during a gap": {remediating(0, noData, 9, 0, 0, 0), 0},
 	} {
-		require.Len(t, sharedSpikes([]*history{remediating(0, 0, 3, 0, 0, 0), c.other}, c.other.grid, "cluster"), c.outages, name)
-	}
-}
-
-func TestAClusterThatOnlyGrewSavedNothing(t *testing.T) {
-	for want, vcpus := range map[Figure]series{0: {8, noData, 16}, 8: {16, noData, 8}} {
-		h := testHistory(meanVCPUs, vcpus...)
-		h.lines[peakVCPUs] = h.lines[meanVCPUs]
-		answers := h.answers(Prices{})
-		require.Equal(t, want, answers.VCPUHoursSaved)
-		require.False(t, answers.MoneySaved.Known())
+		both := []*history{remediating(0, 0, 3, 0, 0, 0), c.other}
+		require.Len(t, sharedSpikes(both, c.other.grid, "cluster"), c.incidents, name)
 	}
 }
 
 func TestAChartBreaksWhereDataIsLacking(t *testing.T) {
-	c := grid{steps: 3}.levelChart("", "", series{10, noData, 5}, 10)
+	c := grid{steps: 3}.levelChart("", "", series{10, noData, 5}, series{0, 0, 5})
 	require.Equal(t, "M0 60V0H100V60zM200 60V30H300V60z", c.Area)
+	require.Equal(t, "M0 60V0H100V60zM200 60V0H300V60z", c.Headroom)
 	require.Equal(t, []stretch{{X: 100, Width: 100}}, c.Gaps)
 }

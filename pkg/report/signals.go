@@ -19,8 +19,13 @@ const (
 const (
 	providerTarget    = "mapi_cloudscale_build_info"
 	healthCheckTarget = "mapi_machinehealthcheck_nodes_covered"
-	autoscalerTarget  = "cluster_autoscaler_scaled_up_nodes_total"
+	// Some autoscalers have no counter until it has counted, and some stores keep only the counters.
+	autoscalerTarget = "cluster_autoscaler_cluster_safe_to_autoscale|cluster_autoscaler_scaled_up_nodes_total|" +
+		"cluster_autoscaler_scaled_down_nodes_total"
 )
+
+// outcomeMetric is absent from providers that are too old to count outcomes.
+const outcomeMetric = "mapi_cloudscale_machine_outcomes_total"
 
 // signal is something that is read for every cluster: a gauge or a counter.
 type signal struct {
@@ -36,6 +41,18 @@ type signal struct {
 	// target is of the counter's process. While evidence exists, the lack of the counter means zero; the default
 	// is target.
 	target, evidence string
+	// summed marks a recorded sum of counters, which also falls when one of its parts goes missing.
+	summed bool
+}
+
+// meanOf is a gauge's mean over a step, in which its absence counts as zero.
+func meanOf(gauge string) string {
+	return "sum_over_time((" + gauge + ")[$STEP:$RES]) / scalar(count_over_time(vector(1)[$STEP:$RES]))"
+}
+
+// providerCounter is a counter of the provider, all of whose series are absent only while evidence is.
+func providerCounter(metric, evidence string, by ...string) *signal {
+	return &signal{metric: metric, by: by, target: providerTarget, evidence: evidence}
 }
 
 // capacity is zero, and not unknown, while the inventory works and lists no server of the cluster.
@@ -44,7 +61,11 @@ func capacity(metric string) string {
 }
 
 var (
-	leaders = &signal{query: `sum by ($C) (mapi_cloudscale_leader)`}
+	leaders = &signal{query: `sum by ($C) (max without ($REPLICAS) (mapi_cloudscale_leader))`}
+	// upgrades is positive in a step that saw several versions of the provider.
+	upgrades = &signal{
+		query: `count by ($C) (max by ($C, version) (last_over_time(mapi_cloudscale_build_info[$STEP]))) - 1`,
+	}
 	objects = &signal{query: `max by ($C, kind) (mapi_cloudscale_objects)`}
 
 	nodesCovered       = &signal{query: `max by ($C, namespace, name) (mapi_machinehealthcheck_nodes_covered)`, endOnly: true}
@@ -59,10 +80,12 @@ var (
 		endOnly: true,
 	}
 
-	meanVCPUs  = &signal{query: "avg_over_time(" + capacity("mapi_cloudscale_cloud_vcpus") + ")"}
-	peakVCPUs  = &signal{query: "max_over_time(" + capacity("mapi_cloudscale_cloud_vcpus") + ")"}
-	meanMemory = &signal{query: "avg_over_time(" + capacity("mapi_cloudscale_cloud_memory_bytes") + ")"}
-	peakMemory = &signal{query: "max_over_time(" + capacity("mapi_cloudscale_cloud_memory_bytes") + ")"}
+	mostReplicas = &signal{
+		query: `max by ($C, namespace, machineset) (max_over_time(mapi_cloudscale_machineset_desired_replicas[$STEP]))`,
+	}
+
+	meanVCPUs = &signal{query: "avg_over_time(" + capacity("mapi_cloudscale_cloud_vcpus") + ")"}
+	peakVCPUs = &signal{query: "max_over_time(" + capacity("mapi_cloudscale_cloud_vcpus") + ")"}
 
 	remediations = &signal{metric: "mapi_machinehealthcheck_remediation_success_total", target: healthCheckTarget}
 
@@ -78,6 +101,8 @@ var (
 		metric: "mapi_cloudscale_failed_machine_cleanups_total", by: []string{namespaceLabel, setLabel},
 		target: providerTarget, evidence: scaleEvents.evidence,
 	}
+	setEvents = providerCounter(
+		"mapi_cloudscale_machineset_events_total", "mapi_cloudscale_machineset_events_total", "event")
 	// A refusal is the project's own affair. These outcomes are the cloud's, or those of the way to it.
 	cloudErrors = &signal{
 		metric: "mapi_cloudscale_cloud_requests_total", matcher: `outcome=~"server|timeout|network|malformed"`,
@@ -94,10 +119,12 @@ var (
 var (
 	gauges = []*signal{
 		leaders, objects, nodesCovered, mostNodesCovered, shortCircuited, shortCircuitedTime, oldDeletions, machineSets, machinesBySet,
-		meanVCPUs, peakVCPUs, meanMemory, peakMemory,
+		upgrades, mostReplicas, meanVCPUs, peakVCPUs, autoscaledMean, autoscaledPeak, setCost, wastedCost,
+		unpriced, readyBounds, alertSeen, alertShare, alertFiring,
 	}
 	counters = []*signal{
 		remediations, scaleEvents, scaleFailures, cleanups, cloudErrors,
+		setEvents, outcomes, readyTimes, removals, remediationResults,
 		autoscalerUps, autoscalerDowns, autoscalerCleanups, autoscalerFailures, autoscalerSkips,
 	}
 )
@@ -107,7 +134,11 @@ func (s *signal) evidenceMetric() string { return cmp.Or(s.evidence, s.target) }
 // equals is a matcher in which the value stays text. PromQL strings have Go's escapes.
 func equals(label, value string) string { return fmt.Sprintf("%s=%q", label, value) }
 
+// selector selects a metric, or any of several that are joined by "|".
 func selector(metric string, matchers ...string) string {
+	if strings.Contains(metric, "|") {
+		metric, matchers = "", append([]string{fmt.Sprintf("__name__=~%q", metric)}, matchers...)
+	}
 	matchers = slices.DeleteFunc(slices.Clone(matchers), func(matcher string) bool { return matcher == "" })
 	if len(matchers) == 0 {
 		return metric

@@ -14,6 +14,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/testbed/past"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cluster"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/prometheus"
@@ -105,7 +106,8 @@ func TestPluginDoctorFindsEachFault(t *testing.T) {
 	p.holdLease("3a21cedd.appuio.io", time.Now())
 	s.Kubectl("create", "deployment", "appuio-machine-api-controllers", "--image=controllers")
 	s.Kubectl("patch", "deployment", "appuio-machine-api-controllers", "--subresource=status", "-p", `{"status":{"replicas":1,"readyReplicas":1,"availableReplicas":1}}`)
-	p.requireChecks(1, map[string]string{"failed metrics provider": "has no current metric of the provider"}, "--prometheus", p.servePast("other 1 1\n"))
+	p.requireChecks(1, map[string]string{"failed metrics provider": "has no current metric of the provider"},
+		"--prometheus", past.Serve(t, "other 1 1\n"))
 
 	scraper, err := prometheus.Start(s.Ctx, s.Cluster, prometheus.Options{Namespace: s.Namespace, Providers: []string{s.Provider.MetricsAddress}, Alerts: []string{"CloudscaleQuotaExceeded"}})
 	require.NoError(t, err)

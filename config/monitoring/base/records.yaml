@@ -150,9 +150,9 @@ spec:
       record: mapi_cloudscale:scale_failures:increase1h
     - expr: |
         round(sum by (namespace, direction, reason) (
-          (max_over_time(cluster_autoscaler_skipped_scale_events_count[1h])
-            unless last_over_time(cluster_autoscaler_skipped_scale_events_count[1h] offset 1h))
-          or increase(cluster_autoscaler_skipped_scale_events_count[1h])
+          (max_over_time(cluster_autoscaler_skipped_scale_events_count{direction="up"}[1h])
+            unless last_over_time(cluster_autoscaler_skipped_scale_events_count{direction="up"}[1h] offset 1h))
+          or increase(cluster_autoscaler_skipped_scale_events_count{direction="up"}[1h])
         )) > 0
       labels:
         source: autoscaler_limit
@@ -183,11 +183,21 @@ spec:
     - expr: |
         (max(mapi_cloudscale_objects{kind="ClusterAutoscaler"}) > bool 0)
         * (
-          (max(mapi_cloudscale_objects{kind="MachineAutoscaler"}) > bool 0)
-          * (
-            (sum(increase(cluster_autoscaler_scaled_up_nodes_total[7d])) or vector(0))
-            + (sum(increase(cluster_autoscaler_scaled_down_nodes_total[7d])) or vector(0))
-          ) == bool 0
+          group(max(mapi_cloudscale_objects{kind="MachineAutoscaler"}) == 0)
+          or (
+            group(max_over_time(mapi_cloudscale_objects{kind="MachineAutoscaler"}[1h] offset 7d) > 0)
+            unless group(increase(cluster_autoscaler_scaled_up_nodes_total[7d]) > 0)
+            unless group(increase(cluster_autoscaler_scaled_down_nodes_total[7d]) > 0)
+            unless group(last_over_time(cluster_autoscaler_scaled_up_nodes_total[7d]) > 0
+              unless last_over_time(cluster_autoscaler_scaled_up_nodes_total[1h] offset 7d))
+            unless group(last_over_time(cluster_autoscaler_scaled_down_nodes_total[7d]) > 0
+              unless last_over_time(cluster_autoscaler_scaled_down_nodes_total[1h] offset 7d))
+            unless (
+              group(increase(mapi_cloudscale_scale_events_total[7d]) > 0)
+              unless group(cluster_autoscaler_cluster_safe_to_autoscale or cluster_autoscaler_scaled_up_nodes_total)
+            )
+          )
+          or vector(0)
         )
       record: mapi_cloudscale:autoscaler_unused:bool
   - name: cloudscale-usage

@@ -47,13 +47,14 @@ groups:
               unless last_over_time(mapi_cloudscale_scale_failures_total[1h] offset 1h))
             or increase(mapi_cloudscale_scale_failures_total[1h])
           )) > 0
+      # The autoscaler skips a scale-down whenever the cluster is at its minimum, which is no failure.
       - record: mapi_cloudscale:scale_failures:increase1h
         labels: {source: autoscaler_limit}
         expr: |
           round(sum by (namespace, direction, reason) (
-            (max_over_time(cluster_autoscaler_skipped_scale_events_count[1h])
-              unless last_over_time(cluster_autoscaler_skipped_scale_events_count[1h] offset 1h))
-            or increase(cluster_autoscaler_skipped_scale_events_count[1h])
+            (max_over_time(cluster_autoscaler_skipped_scale_events_count{direction="up"}[1h])
+              unless last_over_time(cluster_autoscaler_skipped_scale_events_count{direction="up"}[1h] offset 1h))
+            or increase(cluster_autoscaler_skipped_scale_events_count{direction="up"}[1h])
           )) > 0
       - record: mapi_cloudscale:scale_failures:increase1h
         labels: {source: autoscaler, direction: up}
@@ -79,14 +80,25 @@ groups:
           sum by (namespace) (mapi_cloudscale:machines_by_set:sum unless on (namespace, machineset) mapi_cloudscale_machineset_info)
           or 0 * max by (namespace) (mapi_cloudscale_objects{kind="Machine"})
 
-      # 1 if a ClusterAutoscaler exists and has no MachineSet to scale, or has scaled none for a week.
+      # 1 if a ClusterAutoscaler exists and has no MachineSet to scale, or had one a week ago and has scaled none since.
+      # While the autoscaler is not scraped, any server that the provider made or removed may have been its work.
       - record: mapi_cloudscale:autoscaler_unused:bool
         expr: |
           (max(mapi_cloudscale_objects{kind="ClusterAutoscaler"}) > bool 0)
           * (
-            (max(mapi_cloudscale_objects{kind="MachineAutoscaler"}) > bool 0)
-            * (
-              (sum(increase(cluster_autoscaler_scaled_up_nodes_total[7d])) or vector(0))
-              + (sum(increase(cluster_autoscaler_scaled_down_nodes_total[7d])) or vector(0))
-            ) == bool 0
+            group(max(mapi_cloudscale_objects{kind="MachineAutoscaler"}) == 0)
+            or (
+              group(max_over_time(mapi_cloudscale_objects{kind="MachineAutoscaler"}[1h] offset 7d) > 0)
+              unless group(increase(cluster_autoscaler_scaled_up_nodes_total[7d]) > 0)
+              unless group(increase(cluster_autoscaler_scaled_down_nodes_total[7d]) > 0)
+              unless group(last_over_time(cluster_autoscaler_scaled_up_nodes_total[7d]) > 0
+                unless last_over_time(cluster_autoscaler_scaled_up_nodes_total[1h] offset 7d))
+              unless group(last_over_time(cluster_autoscaler_scaled_down_nodes_total[7d]) > 0
+                unless last_over_time(cluster_autoscaler_scaled_down_nodes_total[1h] offset 7d))
+              unless (
+                group(increase(mapi_cloudscale_scale_events_total[7d]) > 0)
+                unless group(cluster_autoscaler_cluster_safe_to_autoscale or cluster_autoscaler_scaled_up_nodes_total)
+              )
+            )
+            or vector(0)
           )

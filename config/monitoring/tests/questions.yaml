@@ -51,6 +51,8 @@ tests:
         values: 9x130
       - series: 'cluster_autoscaler_skipped_scale_events_count{namespace="openshift-machine-api", pod="a", direction="up", reason="CpuResourceLimit"}'
         values: 0x99 8x30
+      - series: 'cluster_autoscaler_skipped_scale_events_count{namespace="openshift-machine-api", pod="a", direction="down", reason="CpuResourceLimit"}'
+        values: 0+6x130
       - series: 'cluster_autoscaler_failed_scale_ups_total{namespace="openshift-machine-api", pod="a", reason="timeout"}'
         values: _x100 2x30
     promql_expr_test:
@@ -151,28 +153,14 @@ tests:
         exp_samples:
           - {value: 1, labels: 'mapi_cloudscale:autoscaler_unused:bool{}'}
 
-  - name: an autoscaler that never scales
+  - name: an autoscaler in Prometheus' first minutes
     input_series:
       - series: 'mapi_cloudscale_objects{namespace="openshift-machine-api", pod="a", kind="ClusterAutoscaler"}'
-        values: 1x130
+        values: 1x5
       - series: 'mapi_cloudscale_objects{namespace="openshift-machine-api", pod="a", kind="MachineAutoscaler"}'
-        values: 2x130
+        values: 2x5
       - series: 'cluster_autoscaler_scaled_up_nodes_total{namespace="openshift-machine-api", pod="a"}'
-        values: 4x5
-    promql_expr_test:
-      - eval_time: 5m
-        expr: mapi_cloudscale:autoscaler_unused:bool
-        exp_samples:
-          - {value: 1, labels: 'mapi_cloudscale:autoscaler_unused:bool{}'}
-
-  - name: an autoscaler at work
-    input_series:
-      - series: 'mapi_cloudscale_objects{namespace="openshift-machine-api", pod="a", kind="ClusterAutoscaler"}'
-        values: 1x130
-      - series: 'mapi_cloudscale_objects{namespace="openshift-machine-api", pod="a", kind="MachineAutoscaler"}'
-        values: 2x130
-      - series: 'cluster_autoscaler_scaled_up_nodes_total{namespace="openshift-machine-api", pod="a"}'
-        values: 4+1x5
+        values: 400x5
     promql_expr_test:
       - eval_time: 5m
         expr: mapi_cloudscale:autoscaler_unused:bool

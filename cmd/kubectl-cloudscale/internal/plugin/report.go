@@ -27,7 +27,7 @@ type reporting struct {
 	endpoints                   monitoring.Flags
 	options                     report.Options
 	since, from, to, step, file string
-	exitCode                    bool
+	exitCode, details           bool
 }
 
 func (a *app) reportCommand() *cobra.Command {
@@ -35,8 +35,9 @@ func (a *app) reportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "report",
 		Short: "Turn the telemetry of one cluster or a fleet into findings",
-		Long: `Answer the nine questions of the telemetry for each cluster and for the fleet, and draw conclusions,
-each with its evidence and query: as text, JSON, YAML, or one self-contained HTML page with charts.`,
+		Long: `List the trouble in one cluster or a fleet, each finding with its evidence. Then give the alert history,
+the outcomes of Machines and remediations, cost, and the nine questions of the telemetry: as text, JSON, YAML,
+or one self-contained HTML page with charts.`,
 		Example: `  oc cloudscale report --since 7d
   oc cloudscale report --prometheus https://thanos.example.net --cluster-label cluster_id \
       --from 2026-11-01 --to 2026-12-01 --price-vcpu-hour 0.02 --file november.html`,
@@ -61,6 +62,7 @@ each with its evidence and query: as text, JSON, YAML, or one self-contained HTM
 	flags.StringVar(&c.options.Prices.Currency, "currency", "CHF", "The currency of the prices")
 	flags.StringVar(&c.file, "file", "", "Write to this file, in the format that its name ends in")
 	flags.BoolVar(&c.exitCode, "exit-code", false, "Exit 1 on a warning or a critical finding")
+	flags.BoolVar(&c.details, "details", false, "In text, add every finding's query and each cluster's answers")
 	command.MarkFlagsMutuallyExclusive("since", "from")
 	a.addOutputFlag(command, formatHTML)
 	return command
@@ -108,10 +110,12 @@ func (c *reporting) sources(ctx context.Context) ([]report.Source, error) {
 // write renders first, so that a failure leaves an earlier file as it was.
 func (c *reporting) write(result *report.Report) (err error) {
 	var rendered bytes.Buffer
-	switch c.output {
-	case formatHTML:
+	switch {
+	case c.output == formatHTML:
 		err = result.WriteHTML(&rendered)
-	case formatText:
+	case c.output == formatText && c.details:
+		err = result.WriteDetailedText(&rendered)
+	case c.output == formatText:
 		err = result.WriteText(&rendered)
 	default:
 		err = write(&rendered, c.output, result, nil)
