@@ -1,6 +1,10 @@
 package monitoring
 
-import "k8s.io/utils/ptr"
+import (
+	"fmt"
+
+	"k8s.io/utils/ptr"
+)
 
 // consoleDashboard is in Grafana's old format, which is the one that the OpenShift console reads.
 type consoleDashboard struct {
@@ -45,8 +49,23 @@ type axis struct {
 }
 
 type consoleSingleStat struct {
-	Format    string `json:"format"`
-	ValueName string `json:"valueName"`
+	Format    string            `json:"format"`
+	Decimals  int               `json:"decimals"`
+	ValueName string            `json:"valueName"`
+	ValueMaps []consoleValueMap `json:"valueMaps"`
+	Options   consoleOptions    `json:"options"`
+}
+
+type consoleValueMap struct {
+	Op    string `json:"op"`
+	Value string `json:"value"`
+	Text  string `json:"text"`
+}
+
+type consoleOptions struct {
+	FieldOptions struct {
+		Thresholds []threshold `json:"thresholds"`
+	} `json:"fieldOptions"`
 }
 
 type consoleTable struct {
@@ -61,11 +80,11 @@ type columnStyle struct {
 	Decimals *int   `json:"decimals,omitempty"`
 }
 
-func newConsoleDashboard(rows []Row) consoleDashboard {
-	dashboard := consoleDashboard{dashboardHeader: newDashboardHeader(14, []variable{})}
+func newConsoleDashboard(b board) consoleDashboard {
+	dashboard := consoleDashboard{dashboardHeader: newDashboardHeader(b, 14, datasource{})}
 	id := 0
-	for _, row := range rows {
-		drawn := consoleRow{Title: row.Title, ShowTitle: true}
+	for _, row := range b.Rows {
+		drawn := consoleRow{Title: row.Title, ShowTitle: row.Title != "", Collapse: row.Folded}
 		for _, p := range row.Panels {
 			id++
 			drawn.Panels = append(drawn.Panels, newConsolePanel(p, id))
@@ -75,23 +94,42 @@ func newConsoleDashboard(rows []Row) consoleDashboard {
 	return dashboard
 }
 
-func newConsolePanel(p Panel, id int) consolePanel {
-	panel := consolePanel{ID: id, Type: p.Type, Title: p.Title, Span: p.Span, panelContent: p.content()}
+func newConsolePanel(p boardPanel, id int) consolePanel {
+	panel := consolePanel{ID: id, Type: p.Type, Title: p.Title, Span: p.Span, panelContent: newPanelContent(p)}
 	switch p.Type {
-	case "graph":
+	case graphPanel:
 		panel.consoleGraph = &consoleGraph{
 			Stack: p.Stack, Legend: legend{Show: true},
 			YAxes: []axis{{Format: p.unit(), Min: ptr.To(0)}, {Format: "short", Show: ptr.To(false)}},
 		}
-	case "singlestat":
-		panel.consoleSingleStat = &consoleSingleStat{Format: p.unit(), ValueName: "current"}
-	case "table":
+	case statPanel:
+		panel.consoleSingleStat = newConsoleSingleStat(p)
+	case tablePanel:
 		var styles []columnStyle
-		for _, column := range p.Columns {
-			styles = append(styles, columnStyle{Pattern: column, Alias: column, Type: "string"})
+		for _, label := range p.Columns {
+			styles = append(styles, columnStyle{Pattern: label, Alias: labelHeading(label), Type: "string"})
 		}
-		value := columnStyle{Pattern: "Value #A", Alias: p.Value, Type: "number", Unit: p.unit(), Decimals: ptr.To(0)}
-		panel.consoleTable = &consoleTable{Styles: append(styles, value)}
+		for i, query := range p.Queries {
+			styles = append(styles, columnStyle{
+				Pattern: "Value #" + refID(i), Alias: p.valueHeading(query), Type: "number",
+				Unit: p.unit(), Decimals: &p.Decimals,
+			})
+		}
+		panel.consoleTable = &consoleTable{Styles: styles}
 	}
 	return panel
+}
+
+func newConsoleSingleStat(p boardPanel) *consoleSingleStat {
+	// The console colours a value that is above a threshold, and not one that equals it.
+	const justBelow = 1.0 / 1024
+	stat := &consoleSingleStat{Format: p.unit(), Decimals: p.Decimals, ValueName: "current"}
+	thresholds := &stat.Options.FieldOptions.Thresholds
+	for _, l := range p.levels() {
+		*thresholds = append(*thresholds, threshold{Value: l.From - justBelow, Color: tones[l.Tone].console})
+		if l.Text != "" {
+			stat.ValueMaps = append(stat.ValueMaps, consoleValueMap{Op: "=", Value: fmt.Sprint(l.From), Text: l.Text})
+		}
+	}
+	return stat
 }

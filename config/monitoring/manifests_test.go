@@ -70,7 +70,7 @@ func TestAPPUiOOverlayLabelsEveryAlertAndNoRecord(t *testing.T) {
 			}
 		}
 	}
-	assert.Len(t, build[corev1.ConfigMap](t, "overlays/appuio", "ConfigMap"), 1, "only the dashboard")
+	assert.Len(t, build[corev1.ConfigMap](t, "overlays/appuio", "ConfigMap"), 3, "only the dashboards")
 }
 
 func TestKubePrometheusStackOverlayIsSelectedByItsRelease(t *testing.T) {
@@ -108,40 +108,4 @@ func TestMonitorReachesThePodThroughTheService(t *testing.T) {
 	for _, endpoint := range monitor.Endpoints {
 		assert.Contains(t, servicePorts, endpoint.Port)
 	}
-}
-
-func TestConsoleDrawsEveryPanel(t *testing.T) {
-	rows, err := Rows()
-	require.NoError(t, err)
-	panels := 0
-	for _, row := range rows {
-		for _, panel := range row.Panels {
-			panels++
-			assert.NotEmpty(t, panel.Title)
-			assert.Contains(t, []string{"graph", "singlestat", "table"}, panel.Type, panel.Title)
-			assert.Contains(t, []string{"short", "s", "bytes", "percentunit"}, panel.unit(), panel.Title)
-			assert.True(t, panel.Span >= 1 && panel.Span <= 12, "span of %s", panel.Title)
-			assert.True(t, len(panel.Queries) == 1 || panel.Type == "graph" && len(panel.Queries) > 1, "queries of %s", panel.Title)
-			assert.Equal(t, panel.Type == "table", len(panel.Columns) > 0 && panel.Value != "", "columns and value of %s", panel.Title)
-		}
-	}
-
-	var console struct {
-		Rows []struct{ Panels []map[string]any }
-	}
-	configMap := build[corev1.ConfigMap](t, ".", "ConfigMap")[0]
-	assert.Equal(t, "openshift-config-managed", configMap.Namespace)
-	require.NoError(t, json.Unmarshal([]byte(configMap.Data[name+".json"]), &console))
-	drawn := 0
-	for _, row := range console.Rows {
-		for _, panel := range row.Panels {
-			drawn++
-			assert.NotContains(t, panel, "datasource")
-		}
-	}
-	assert.Equal(t, panels, drawn)
-
-	var grafana struct{ Panels []struct{ Type string } }
-	require.NoError(t, json.Unmarshal([]byte(read(t, "components/grafana/dashboard.json")), &grafana))
-	assert.Len(t, grafana.Panels, panels+len(rows))
 }

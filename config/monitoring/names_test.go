@@ -56,12 +56,10 @@ func TestOnlyExposedMetricsAreNamed(t *testing.T) {
 		check(rule.Alert+rule.Record, metricsIn(rule.Expr))
 		check(rule.Alert, ourName.FindAllString(rule.Annotations["description"], -1))
 	}
-	rows, err := Rows()
-	require.NoError(t, err)
-	for _, row := range rows {
-		for _, panel := range row.Panels {
+	for _, b := range allBoards(t, "cluster") {
+		for _, panel := range b.panels() {
 			for _, query := range panel.Queries {
-				check("panel "+panel.Title, metricsIn(query.Expr))
+				check("panel "+panel.Title, metricsIn(panel.expr(query)))
 			}
 		}
 	}

@@ -18,7 +18,7 @@ import (
 // StockArea holds the alerts that OpenShift ships under the same names.
 const StockArea = "stock"
 
-//go:embed rules/*.yaml dashboard/*.yaml
+//go:embed rules/*.yaml dashboard
 var sources embed.FS
 
 // Rule is an alerting or a recording rule.

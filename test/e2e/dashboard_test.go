@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -48,6 +49,12 @@ func TestQuestionsAndDashboardHaveAnswersFromARealFleet(t *testing.T) {
 	m.WaitValue("mapi_cloudscale:machines_outside_sets:sum", 1)
 	m.WaitValue("mapi_cloudscale:autoscaler_unused:bool", 0)
 	m.WaitPanels("overview", "scaling", "health", "cloud", "inventory")
+	for _, dashboard := range []string{"dashboard", "machineset", "fleet"} {
+		for _, query := range openQueries(t, dashboard) {
+			// A tile says "No data" with -1.
+			m.WaitData("(" + strings.ReplaceAll(query, "$machineset", "app") + ") >= 0")
+		}
+	}
 
 	const usage = `{__name__=~"mapi_cloudscale_usage:.*"}`
 	m.WaitValue("count("+usage+")", 8)
@@ -72,4 +79,22 @@ func TestQuestionsAndDashboardHaveAnswersFromARealFleet(t *testing.T) {
 		}
 		return err
 	})
+}
+
+// openQueries returns the queries of a shipped dashboard, but for those in folded rows, which Grafana nests.
+func openQueries(t *testing.T, name string) (queries []string) {
+	t.Helper()
+	text, err := os.ReadFile("../../config/monitoring/components/grafana/" + name + ".json")
+	require.NoError(t, err)
+	var dashboard struct {
+		Panels []struct{ Targets []struct{ Expr string } }
+	}
+	require.NoError(t, json.Unmarshal(text, &dashboard))
+	for _, panel := range dashboard.Panels {
+		for _, target := range panel.Targets {
+			queries = append(queries, target.Expr)
+		}
+	}
+	require.NotEmpty(t, queries)
+	return queries
 }

@@ -1,4 +1,4 @@
-title: Overview
+title: Machines
 panels:
   - title: Leader
     description: Anything but 1 means that no provider is at work, or two are.
@@ -21,7 +21,7 @@ panels:
     span: 2
     queries:
       - expr: sum(mapi_cloudscale_blocked{reason!~"queued|waiting"}) or 0 * max(mapi_cloudscale_leader)
-  - title: Stray servers
+  - title: Orphaned servers
     type: singlestat
     span: 2
     queries:
@@ -33,11 +33,11 @@ panels:
     queries:
       - expr: max(mapi_cloudscale:old_deletions:ratio)
   - title: What blocks Machines
-    description: Empty when all is well.
     type: table
     span: 6
     columns: [machineset, reason]
     value: Machines
+    zeroWhile: mapi_cloudscale_objects
     queries:
       - expr: sum by (machineset, reason) (mapi_cloudscale_blocked)
   - title: Deletions under way
@@ -46,5 +46,6 @@ panels:
     unit: s
     columns: [machine, blocked_by]
     value: Deleting for
+    zeroWhile: mapi_cloudscale_objects
     queries:
       - expr: time() - min by (machine, blocked_by) (mapi_cloudscale_machine_deletion_timestamp_seconds)

@@ -24,9 +24,10 @@ panels:
   - title: Why scaling failed in the last hour
     type: graph
     span: 6
+    zeroWhile: mapi_cloudscale:scale_events:increase1h
     queries:
       - expr: sum by (source, reason) (mapi_cloudscale:scale_failures:increase1h)
-        legend: '{{reason}} ({{source}})'
+        legend: '{{reason}} {{source}}'
   - title: Duration of each step, 90th percentile of the last hour
     type: graph
     span: 6
@@ -38,6 +39,7 @@ panels:
     type: graph
     span: 6
     unit: s
+    zeroWhile: mapi_cloudscale_objects
     queries:
       - expr: time() - min by (step) (mapi_cloudscale_oldest_step_timestamp_seconds)
         legend: '{{step}}'

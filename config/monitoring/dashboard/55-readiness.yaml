@@ -3,6 +3,7 @@ panels:
   - title: Preflight problems by MachineSet
     type: graph
     span: 6
+    zeroWhile: mapi_cloudscale_machineset_preflight_passed
     queries:
       - expr: sum by (machineset, check) (mapi_cloudscale_machineset_preflight_problems)
         legend: '{{machineset}} {{check}}'

@@ -13,6 +13,7 @@ panels:
     span: 4
     columns: [machineset, field, from]
     value: Machines
+    zeroWhile: mapi_cloudscale_machineset_outdated_machines
     queries:
       - expr: max by (machineset, field, from) (mapi_cloudscale_machineset_drifted_machines)
   - title: Rolling replacements

@@ -5,6 +5,7 @@ panels:
     span: 6
     columns: [machineset, kind, step]
     value: Machines
+    zeroWhile: mapi_cloudscale_objects
     queries:
       - expr: max by (machineset, kind, step) (mapi_cloudscale_server_operations_in_progress)
   - title: Operations that ended, in the last hour

@@ -21,122 +21,434 @@ data:
       },
       "rows": [
         {
-          "title": "Overview",
-          "showTitle": true,
+          "title": "",
+          "showTitle": false,
           "collapse": false,
           "panels": [
             {
               "id": 1,
               "type": "singlestat",
-              "title": "Leader",
-              "span": 2,
-              "description": "Anything but 1 means that no provider is at work, or two are.",
+              "title": "Status",
+              "span": 3,
+              "description": "The worst alert that fires. \"Take a look\" means that none does, but a Machine is blocked or overdue, a server is orphaned, or the cloud cannot be used. \"All well\" takes a provider that reports and rules that are evaluated.",
               "targets": [
                 {
                   "refId": "A",
-                  "expr": "sum(mapi_cloudscale_leader)",
+                  "expr": "(3 * group(ALERTS{service=\"machine-api-provider-cloudscale\", alertstate=\"firing\", severity=\"critical\"})\nor 2 * group(ALERTS{service=\"machine-api-provider-cloudscale\", alertstate=\"firing\", severity=\"warning\"})\nor group(\n  mapi_cloudscale_blocked{reason!~\"queued|waiting|volumes_attached\"} > 0\n  or time() - mapi_cloudscale_oldest_unready_timestamp_seconds >= 900\n  or mapi_cloudscale_orphaned_resources{kind=~\"server|duplicate_server\"} > 0\n  or mapi_cloudscale_breaker_open == 1\n  or mapi_cloudscale_token_healthy == 0\n  or mapi_cloudscale_cloud_writes_frozen == 1\n  or mapi_cloudscale_inventory_up == 0\n)\nor 0 * group(mapi_cloudscale_leader == 1) * group(mapi_cloudscale_usage:machines:count))\nor on () vector(-1)",
                   "legendFormat": "",
                   "instant": true
                 }
               ],
               "format": "short",
-              "valueName": "current"
+              "decimals": 0,
+              "valueName": "current",
+              "valueMaps": [
+                {
+                  "op": "=",
+                  "value": "-1",
+                  "text": "No data"
+                },
+                {
+                  "op": "=",
+                  "value": "0",
+                  "text": "All well"
+                },
+                {
+                  "op": "=",
+                  "value": "1",
+                  "text": "Take a look"
+                },
+                {
+                  "op": "=",
+                  "value": "2",
+                  "text": "Warning"
+                },
+                {
+                  "op": "=",
+                  "value": "3",
+                  "text": "Critical"
+                }
+              ],
+              "options": {
+                "fieldOptions": {
+                  "thresholds": [
+                    {
+                      "value": -1.0009765625,
+                      "color": ""
+                    },
+                    {
+                      "value": -0.0009765625,
+                      "color": "green"
+                    },
+                    {
+                      "value": 0.9990234375,
+                      "color": "orange"
+                    },
+                    {
+                      "value": 1.9990234375,
+                      "color": "orange"
+                    },
+                    {
+                      "value": 2.9990234375,
+                      "color": "red"
+                    }
+                  ]
+                }
+              }
             },
             {
               "id": 2,
               "type": "singlestat",
-              "title": "Machines",
-              "span": 2,
-              "description": "",
+              "title": "Cloud API",
+              "span": 3,
+              "description": "Whether the provider can use cloudscale.ch, with every token.",
               "targets": [
                 {
                   "refId": "A",
-                  "expr": "max(mapi_cloudscale_objects{kind=\"Machine\"})",
+                  "expr": "(4 * group(mapi_cloudscale_breaker_open == 1)\nor 3 * group(mapi_cloudscale_token_healthy == 0)\nor 2 * group(mapi_cloudscale_cloud_writes_frozen == 1)\nor group(mapi_cloudscale_blocked{reason=~\"cloud_unavailable|throttled\"} > 0)\nor 1 - min(mapi_cloudscale_inventory_up))\nor on () vector(-1)",
                   "legendFormat": "",
                   "instant": true
                 }
               ],
               "format": "short",
-              "valueName": "current"
+              "decimals": 0,
+              "valueName": "current",
+              "valueMaps": [
+                {
+                  "op": "=",
+                  "value": "-1",
+                  "text": "No data"
+                },
+                {
+                  "op": "=",
+                  "value": "0",
+                  "text": "Working"
+                },
+                {
+                  "op": "=",
+                  "value": "1",
+                  "text": "Failing"
+                },
+                {
+                  "op": "=",
+                  "value": "2",
+                  "text": "Writes frozen"
+                },
+                {
+                  "op": "=",
+                  "value": "3",
+                  "text": "Token refused"
+                },
+                {
+                  "op": "=",
+                  "value": "4",
+                  "text": "Breaker open"
+                }
+              ],
+              "options": {
+                "fieldOptions": {
+                  "thresholds": [
+                    {
+                      "value": -1.0009765625,
+                      "color": ""
+                    },
+                    {
+                      "value": -0.0009765625,
+                      "color": "green"
+                    },
+                    {
+                      "value": 0.9990234375,
+                      "color": "orange"
+                    },
+                    {
+                      "value": 1.9990234375,
+                      "color": "orange"
+                    },
+                    {
+                      "value": 2.9990234375,
+                      "color": "orange"
+                    },
+                    {
+                      "value": 3.9990234375,
+                      "color": "red"
+                    }
+                  ]
+                }
+              }
             },
             {
               "id": 3,
               "type": "singlestat",
-              "title": "Missing replicas",
-              "span": 2,
+              "title": "Machines",
+              "span": 3,
               "description": "",
               "targets": [
                 {
                   "refId": "A",
-                  "expr": "sum(clamp_min(mapi_cloudscale_machineset_desired_replicas - mapi_cloudscale_machineset_ready_replicas, 0))",
+                  "expr": "(max(mapi_cloudscale_objects{kind=\"Machine\"}))\nor on () vector(-1)",
                   "legendFormat": "",
                   "instant": true
                 }
               ],
               "format": "short",
-              "valueName": "current"
+              "decimals": 0,
+              "valueName": "current",
+              "valueMaps": [
+                {
+                  "op": "=",
+                  "value": "-1",
+                  "text": "No data"
+                }
+              ],
+              "options": {
+                "fieldOptions": {
+                  "thresholds": [
+                    {
+                      "value": -1.0009765625,
+                      "color": ""
+                    },
+                    {
+                      "value": -0.0009765625,
+                      "color": "blue"
+                    }
+                  ]
+                }
+              }
             },
             {
               "id": 4,
               "type": "singlestat",
-              "title": "Blocked Machines",
-              "span": 2,
-              "description": "",
+              "title": "Replicas not yet Ready",
+              "span": 3,
+              "description": "Above zero in every scale-up, and so no fault by itself.",
               "targets": [
                 {
                   "refId": "A",
-                  "expr": "sum(mapi_cloudscale_blocked{reason!~\"queued|waiting\"}) or 0 * max(mapi_cloudscale_leader)",
+                  "expr": "((sum(max by (namespace, machineset) (\n  clamp_min(mapi_cloudscale_machineset_desired_replicas - mapi_cloudscale_machineset_ready_replicas, 0)\n)))\nor on () 0 * group(mapi_cloudscale_objects))\nor on () vector(-1)",
                   "legendFormat": "",
                   "instant": true
                 }
               ],
               "format": "short",
-              "valueName": "current"
+              "decimals": 0,
+              "valueName": "current",
+              "valueMaps": [
+                {
+                  "op": "=",
+                  "value": "-1",
+                  "text": "No data"
+                }
+              ],
+              "options": {
+                "fieldOptions": {
+                  "thresholds": [
+                    {
+                      "value": -1.0009765625,
+                      "color": ""
+                    },
+                    {
+                      "value": -0.0009765625,
+                      "color": "green"
+                    },
+                    {
+                      "value": 0.9990234375,
+                      "color": "blue"
+                    }
+                  ]
+                }
+              }
             },
             {
               "id": 5,
               "type": "singlestat",
-              "title": "Stray servers",
-              "span": 2,
-              "description": "",
+              "title": "Blocked Machines",
+              "span": 3,
+              "description": "Machines that the provider cannot go on with. The MachineSet's dashboard names the cause.",
               "targets": [
                 {
                   "refId": "A",
-                  "expr": "sum(mapi_cloudscale_orphaned_resources{kind=~\"server|duplicate_server\"})",
+                  "expr": "((sum(max by (namespace, machineset, reason) (mapi_cloudscale_blocked{reason!~\"queued|waiting|volumes_attached\"})))\nor on () 0 * group(mapi_cloudscale_objects))\nor on () vector(-1)",
                   "legendFormat": "",
                   "instant": true
                 }
               ],
               "format": "short",
-              "valueName": "current"
+              "decimals": 0,
+              "valueName": "current",
+              "valueMaps": [
+                {
+                  "op": "=",
+                  "value": "-1",
+                  "text": "No data"
+                }
+              ],
+              "options": {
+                "fieldOptions": {
+                  "thresholds": [
+                    {
+                      "value": -1.0009765625,
+                      "color": ""
+                    },
+                    {
+                      "value": -0.0009765625,
+                      "color": "green"
+                    },
+                    {
+                      "value": 0.9990234375,
+                      "color": "orange"
+                    }
+                  ]
+                }
+              }
             },
             {
               "id": 6,
               "type": "singlestat",
-              "title": "Deleting for over 6 h",
-              "span": 2,
-              "description": "",
+              "title": "Oldest server without a Ready Node",
+              "span": 3,
+              "description": "How long its Node has been due to join, to become Ready, or to come back.",
               "targets": [
                 {
                   "refId": "A",
-                  "expr": "max(mapi_cloudscale:old_deletions:ratio)",
+                  "expr": "((ceil(clamp_min(time() - min(mapi_cloudscale_oldest_unready_timestamp_seconds), 1)))\nor on () 0 * group(mapi_cloudscale_machine_outcomes_total))\nor on () vector(-1)",
                   "legendFormat": "",
                   "instant": true
                 }
               ],
-              "format": "percentunit",
-              "valueName": "current"
+              "format": "s",
+              "decimals": 0,
+              "valueName": "current",
+              "valueMaps": [
+                {
+                  "op": "=",
+                  "value": "-1",
+                  "text": "No data"
+                },
+                {
+                  "op": "=",
+                  "value": "0",
+                  "text": "None"
+                }
+              ],
+              "options": {
+                "fieldOptions": {
+                  "thresholds": [
+                    {
+                      "value": -1.0009765625,
+                      "color": ""
+                    },
+                    {
+                      "value": -0.0009765625,
+                      "color": "green"
+                    },
+                    {
+                      "value": 0.4990234375,
+                      "color": "blue"
+                    },
+                    {
+                      "value": 899.9990234375,
+                      "color": "orange"
+                    }
+                  ]
+                }
+              }
             },
             {
               "id": 7,
-              "type": "table",
-              "title": "What blocks Machines",
-              "span": 6,
-              "description": "Empty when all is well.",
+              "type": "singlestat",
+              "title": "New Machines that failed, last 24 h",
+              "span": 3,
+              "description": "Refused by the cloud, or with a Node that never joined or never became Ready.",
               "targets": [
                 {
                   "refId": "A",
-                  "expr": "sum by (machineset, reason) (mapi_cloudscale_blocked)",
+                  "expr": "(round(sum(increase(mapi_cloudscale_machine_outcomes_total{outcome=~\"refused|never_joined|never_ready\"}[1d])))\nand on () mapi_cloudscale_machine_outcomes_total)\nor on () vector(-1)",
+                  "legendFormat": "",
+                  "instant": true
+                }
+              ],
+              "format": "short",
+              "decimals": 0,
+              "valueName": "current",
+              "valueMaps": [
+                {
+                  "op": "=",
+                  "value": "-1",
+                  "text": "No data"
+                }
+              ],
+              "options": {
+                "fieldOptions": {
+                  "thresholds": [
+                    {
+                      "value": -1.0009765625,
+                      "color": ""
+                    },
+                    {
+                      "value": -0.0009765625,
+                      "color": "green"
+                    },
+                    {
+                      "value": 0.9990234375,
+                      "color": "orange"
+                    }
+                  ]
+                }
+              }
+            },
+            {
+              "id": 8,
+              "type": "singlestat",
+              "title": "Orphaned servers",
+              "span": 3,
+              "description": "Servers of this cluster that no Machine accounts for. They are billed.",
+              "targets": [
+                {
+                  "refId": "A",
+                  "expr": "(sum(max by (kind) (mapi_cloudscale_orphaned_resources{kind=~\"server|duplicate_server\"})))\nor on () vector(-1)",
+                  "legendFormat": "",
+                  "instant": true
+                }
+              ],
+              "format": "short",
+              "decimals": 0,
+              "valueName": "current",
+              "valueMaps": [
+                {
+                  "op": "=",
+                  "value": "-1",
+                  "text": "No data"
+                }
+              ],
+              "options": {
+                "fieldOptions": {
+                  "thresholds": [
+                    {
+                      "value": -1.0009765625,
+                      "color": ""
+                    },
+                    {
+                      "value": -0.0009765625,
+                      "color": "green"
+                    },
+                    {
+                      "value": 0.9990234375,
+                      "color": "orange"
+                    }
+                  ]
+                }
+              }
+            },
+            {
+              "id": 9,
+              "type": "table",
+              "title": "Alerts firing",
+              "span": 6,
+              "description": "Includes those that Alertmanager silences or inhibits.",
+              "targets": [
+                {
+                  "refId": "A",
+                  "expr": "(count by (alertname, severity, machineset) (ALERTS{service=\"machine-api-provider-cloudscale\", alertstate=\"firing\"}))\nor on () label_replace(0 * group(mapi_cloudscale_usage:machines:count), \"alertname\", \"None\", \"\", \"\")",
                   "legendFormat": "",
                   "instant": true,
                   "format": "table"
@@ -144,18 +456,23 @@ data:
               ],
               "styles": [
                 {
-                  "pattern": "machineset",
-                  "alias": "machineset",
+                  "pattern": "alertname",
+                  "alias": "Alert",
                   "type": "string"
                 },
                 {
-                  "pattern": "reason",
-                  "alias": "reason",
+                  "pattern": "severity",
+                  "alias": "Severity",
+                  "type": "string"
+                },
+                {
+                  "pattern": "machineset",
+                  "alias": "MachineSet",
                   "type": "string"
                 },
                 {
                   "pattern": "Value #A",
-                  "alias": "Machines",
+                  "alias": "Firing",
                   "type": "number",
                   "unit": "short",
                   "decimals": 0
@@ -163,122 +480,94 @@ data:
               ]
             },
             {
-              "id": 8,
+              "id": 10,
               "type": "table",
-              "title": "Deletions under way",
+              "title": "MachineSets",
               "span": 6,
               "description": "",
               "targets": [
                 {
                   "refId": "A",
-                  "expr": "time() - min by (machine, blocked_by) (mapi_cloudscale_machine_deletion_timestamp_seconds)",
-                  "legendFormat": "",
+                  "expr": "max by (machineset) (clamp_min(mapi_cloudscale_machineset_desired_replicas - mapi_cloudscale_machineset_ready_replicas, 0))",
+                  "legendFormat": "Not Ready",
+                  "instant": true,
+                  "format": "table"
+                },
+                {
+                  "refId": "B",
+                  "expr": "sum by (machineset) (max by (machineset, reason) (mapi_cloudscale_blocked{reason!~\"queued|waiting|volumes_attached\"}))\nor 0 * group by (machineset) (mapi_cloudscale_machineset_desired_replicas)",
+                  "legendFormat": "Blocked",
+                  "instant": true,
+                  "format": "table"
+                },
+                {
+                  "refId": "C",
+                  "expr": "max by (machineset) (mapi_cloudscale_machineset_outdated_machines)",
+                  "legendFormat": "Outdated",
+                  "instant": true,
+                  "format": "table"
+                },
+                {
+                  "refId": "D",
+                  "expr": "max by (machineset) (mapi_cloudscale_machineset_desired_replicas)",
+                  "legendFormat": "Desired",
                   "instant": true,
                   "format": "table"
                 }
               ],
               "styles": [
                 {
-                  "pattern": "machine",
-                  "alias": "machine",
-                  "type": "string"
-                },
-                {
-                  "pattern": "blocked_by",
-                  "alias": "blocked_by",
+                  "pattern": "machineset",
+                  "alias": "MachineSet",
                   "type": "string"
                 },
                 {
                   "pattern": "Value #A",
-                  "alias": "Deleting for",
+                  "alias": "Not Ready",
                   "type": "number",
-                  "unit": "s",
+                  "unit": "short",
                   "decimals": 0
-                }
-              ]
-            }
-          ]
-        },
-        {
-          "title": "Scaling",
-          "showTitle": true,
-          "collapse": false,
-          "panels": [
-            {
-              "id": 9,
-              "type": "graph",
-              "title": "Desired and ready replicas",
-              "span": 6,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "max by (machineset) (mapi_cloudscale_machineset_desired_replicas)",
-                  "legendFormat": "{{machineset}} desired",
-                  "instant": false
                 },
                 {
-                  "refId": "B",
-                  "expr": "max by (machineset) (mapi_cloudscale_machineset_ready_replicas)",
-                  "legendFormat": "{{machineset}} ready",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
+                  "pattern": "Value #B",
+                  "alias": "Blocked",
+                  "type": "number",
+                  "unit": "short",
+                  "decimals": 0
                 },
                 {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 10,
-              "type": "graph",
-              "title": "Machines by phase",
-              "span": 6,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "sum by (phase) (label_replace(mapi_cloudscale_machines, \"phase\", \"none\", \"phase\", \"\"))",
-                  "legendFormat": "{{phase}}",
-                  "instant": false
-                }
-              ],
-              "stack": true,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
+                  "pattern": "Value #C",
+                  "alias": "Outdated",
+                  "type": "number",
+                  "unit": "short",
+                  "decimals": 0
                 },
                 {
-                  "format": "short",
-                  "show": false
+                  "pattern": "Value #D",
+                  "alias": "Desired",
+                  "type": "number",
+                  "unit": "short",
+                  "decimals": 0
                 }
               ]
             },
             {
               "id": 11,
               "type": "graph",
-              "title": "Servers made and removed in the last hour",
-              "span": 6,
+              "title": "Desired and Ready replicas",
+              "span": 4,
               "description": "",
               "targets": [
                 {
                   "refId": "A",
-                  "expr": "sum by (machineset, direction) (mapi_cloudscale:scale_events:increase1h)",
-                  "legendFormat": "{{machineset}} {{direction}}",
+                  "expr": "sum(max by (namespace, machineset) (mapi_cloudscale_machineset_desired_replicas))",
+                  "legendFormat": "desired",
+                  "instant": false
+                },
+                {
+                  "refId": "B",
+                  "expr": "sum(max by (namespace, machineset) (mapi_cloudscale_machineset_ready_replicas))",
+                  "legendFormat": "Ready",
                   "instant": false
                 }
               ],
@@ -300,14 +589,20 @@ data:
             {
               "id": 12,
               "type": "graph",
-              "title": "Why scaling failed in the last hour",
-              "span": 6,
+              "title": "New Machines in the last hour",
+              "span": 4,
               "description": "",
               "targets": [
                 {
                   "refId": "A",
-                  "expr": "sum by (source, reason) (mapi_cloudscale:scale_failures:increase1h)",
-                  "legendFormat": "{{reason}} ({{source}})",
+                  "expr": "round(sum(increase(mapi_cloudscale_machine_outcomes_total{outcome=\"ready\"}[1h])))",
+                  "legendFormat": "became Ready",
+                  "instant": false
+                },
+                {
+                  "refId": "B",
+                  "expr": "round(sum(increase(mapi_cloudscale_machine_outcomes_total{outcome=~\"refused|never_joined|never_ready\"}[1h])))",
+                  "legendFormat": "failed",
                   "instant": false
                 }
               ],
@@ -329,43 +624,20 @@ data:
             {
               "id": 13,
               "type": "graph",
-              "title": "Duration of each step, 90th percentile of the last hour",
-              "span": 6,
+              "title": "Cloud requests a minute",
+              "span": 4,
               "description": "",
               "targets": [
                 {
                   "refId": "A",
-                  "expr": "histogram_quantile(0.9, sum by (step, le) (rate(mapi_cloudscale_step_duration_seconds_bucket[1h])))",
-                  "legendFormat": "{{step}}",
+                  "expr": "(60 * sum(rate(mapi_cloudscale_cloud_requests_total{outcome=~\"ok|not_found\"}[5m])))\nor on () 0 * group(mapi_cloudscale_cloud_requests_total)",
+                  "legendFormat": "succeeded",
                   "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "s",
-                  "min": 0
                 },
                 {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 14,
-              "type": "graph",
-              "title": "Longest wait in each step now",
-              "span": 6,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "time() - min by (step) (mapi_cloudscale_oldest_step_timestamp_seconds)",
-                  "legendFormat": "{{step}}",
+                  "refId": "B",
+                  "expr": "(60 * sum(rate(mapi_cloudscale_cloud_requests_total{outcome!~\"ok|not_found|canceled\"}[5m])))\nor on () 0 * group(mapi_cloudscale_cloud_requests_total)",
+                  "legendFormat": "refused or failed",
                   "instant": false
                 }
               ],
@@ -375,7 +647,7 @@ data:
               },
               "yaxes": [
                 {
-                  "format": "s",
+                  "format": "short",
                   "min": 0
                 },
                 {
@@ -387,437 +659,90 @@ data:
           ]
         },
         {
-          "title": "Health checks and autoscaling",
+          "title": "Cost and quota, if you have declared them",
           "showTitle": true,
-          "collapse": false,
+          "collapse": true,
           "panels": [
             {
-              "id": 15,
-              "type": "singlestat",
-              "title": "Nodes covered by health checks",
-              "span": 3,
+              "id": 14,
+              "type": "table",
+              "title": "Cost an hour, by MachineSet",
+              "span": 4,
               "description": "",
               "targets": [
                 {
                   "refId": "A",
-                  "expr": "mapi_cloudscale_usage:nodes_covered:sum",
+                  "expr": "max by (machineset, currency) (mapi_cloudscale_machineset_cost_per_hour)",
                   "legendFormat": "",
-                  "instant": true
+                  "instant": true,
+                  "format": "table"
                 }
               ],
-              "format": "short",
-              "valueName": "current"
+              "styles": [
+                {
+                  "pattern": "machineset",
+                  "alias": "MachineSet",
+                  "type": "string"
+                },
+                {
+                  "pattern": "currency",
+                  "alias": "Currency",
+                  "type": "string"
+                },
+                {
+                  "pattern": "Value #A",
+                  "alias": "An hour",
+                  "type": "number",
+                  "unit": "short",
+                  "decimals": 2
+                }
+              ]
+            },
+            {
+              "id": 15,
+              "type": "table",
+              "title": "Cost an hour of servers that do no work",
+              "span": 4,
+              "description": "",
+              "targets": [
+                {
+                  "refId": "A",
+                  "expr": "max by (kind, currency) (mapi_cloudscale_wasted_cost_per_hour)",
+                  "legendFormat": "",
+                  "instant": true,
+                  "format": "table"
+                }
+              ],
+              "styles": [
+                {
+                  "pattern": "kind",
+                  "alias": "Kind",
+                  "type": "string"
+                },
+                {
+                  "pattern": "currency",
+                  "alias": "Currency",
+                  "type": "string"
+                },
+                {
+                  "pattern": "Value #A",
+                  "alias": "An hour",
+                  "type": "number",
+                  "unit": "short",
+                  "decimals": 2
+                }
+              ]
             },
             {
               "id": 16,
-              "type": "singlestat",
-              "title": "Health checks short-circuited",
-              "span": 3,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "sum(mapi_cloudscale:remediation_short_circuited:max)",
-                  "legendFormat": "",
-                  "instant": true
-                }
-              ],
-              "format": "short",
-              "valueName": "current"
-            },
-            {
-              "id": 17,
-              "type": "singlestat",
-              "title": "Machines outside any set",
-              "span": 3,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "sum(mapi_cloudscale:machines_outside_sets:sum)",
-                  "legendFormat": "",
-                  "instant": true
-                }
-              ],
-              "format": "short",
-              "valueName": "current"
-            },
-            {
-              "id": 18,
-              "type": "singlestat",
-              "title": "Autoscaler unused",
-              "span": 3,
-              "description": "1 if a ClusterAutoscaler has nothing to scale, or has not scaled for a week.",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "mapi_cloudscale:autoscaler_unused:bool",
-                  "legendFormat": "",
-                  "instant": true
-                }
-              ],
-              "format": "short",
-              "valueName": "current"
-            },
-            {
-              "id": 19,
-              "type": "graph",
-              "title": "Remediations in the last hour",
-              "span": 6,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "sum by (name) (mapi_cloudscale:remediations:increase1h)",
-                  "legendFormat": "{{name}}",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 20,
-              "type": "graph",
-              "title": "Machines removed without a Node in the last hour",
-              "span": 6,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "sum by (source, machineset) (mapi_cloudscale:silent_cleanups:increase1h)",
-                  "legendFormat": "{{machineset}} ({{source}})",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            }
-          ]
-        },
-        {
-          "title": "Cloud API",
-          "showTitle": true,
-          "collapse": false,
-          "panels": [
-            {
-              "id": 21,
-              "type": "graph",
-              "title": "Requests a minute by outcome",
-              "span": 4,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "60 * sum by (outcome) (rate(mapi_cloudscale_cloud_requests_total[5m]))",
-                  "legendFormat": "{{outcome}}",
-                  "instant": false
-                }
-              ],
-              "stack": true,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 22,
-              "type": "graph",
-              "title": "Request duration, 90th percentile",
-              "span": 4,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "histogram_quantile(0.9, sum by (route, le) (rate(mapi_cloudscale_cloud_request_duration_seconds_bucket[5m])))",
-                  "legendFormat": "{{route}}",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "s",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 23,
-              "type": "graph",
-              "title": "Actuator calls a minute",
-              "span": 4,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "60 * sum by (verb, outcome) (rate(mapi_cloudscale_operations_total[5m])) > 0",
-                  "legendFormat": "{{verb}} {{outcome}}",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 24,
-              "type": "graph",
-              "title": "Token accepted",
-              "span": 4,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "min by (secret, access) (mapi_cloudscale_token_healthy)",
-                  "legendFormat": "{{secret}} {{access}}",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 25,
-              "type": "graph",
-              "title": "Age of the server list",
-              "span": 4,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "max by (secret) (mapi_cloudscale_inventory_age_seconds)",
-                  "legendFormat": "{{secret}}",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "s",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 26,
-              "type": "graph",
-              "title": "Throttling",
-              "span": 4,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "sum(rate(mapi_cloudscale_cloud_throttle_wait_seconds_total[5m]))",
-                  "legendFormat": "requests waiting for the budget",
-                  "instant": false
-                },
-                {
-                  "refId": "B",
-                  "expr": "sum(mapi_cloudscale_cloud_throttled)",
-                  "legendFormat": "tokens paused",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            }
-          ]
-        },
-        {
-          "title": "Cloud inventory of this cluster",
-          "showTitle": true,
-          "collapse": false,
-          "panels": [
-            {
-              "id": 27,
-              "type": "singlestat",
-              "title": "vCPUs",
-              "span": 3,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "sum(mapi_cloudscale_cloud_vcpus{owner=\"cluster\"})",
-                  "legendFormat": "",
-                  "instant": true
-                }
-              ],
-              "format": "short",
-              "valueName": "current"
-            },
-            {
-              "id": 28,
-              "type": "singlestat",
-              "title": "Memory",
-              "span": 3,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "sum(mapi_cloudscale_cloud_memory_bytes{owner=\"cluster\"})",
-                  "legendFormat": "",
-                  "instant": true
-                }
-              ],
-              "format": "bytes",
-              "valueName": "current"
-            },
-            {
-              "id": 29,
-              "type": "singlestat",
-              "title": "Root disks",
-              "span": 3,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "sum(mapi_cloudscale_cloud_root_disk_bytes{owner=\"cluster\"})",
-                  "legendFormat": "",
-                  "instant": true
-                }
-              ],
-              "format": "bytes",
-              "valueName": "current"
-            },
-            {
-              "id": 30,
-              "type": "singlestat",
-              "title": "GPUs",
-              "span": 3,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "sum(mapi_cloudscale_cloud_gpus{owner=\"cluster\"})",
-                  "legendFormat": "",
-                  "instant": true
-                }
-              ],
-              "format": "short",
-              "valueName": "current"
-            },
-            {
-              "id": 31,
-              "type": "graph",
-              "title": "Servers by flavor",
-              "span": 6,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "sum by (flavor) (mapi_cloudscale_cloud_servers{owner=\"cluster\"})",
-                  "legendFormat": "{{flavor}}",
-                  "instant": false
-                }
-              ],
-              "stack": true,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 32,
               "type": "table",
-              "title": "Servers by zone and state",
-              "span": 6,
+              "title": "Quota in use",
+              "span": 4,
               "description": "",
               "targets": [
                 {
                   "refId": "A",
-                  "expr": "sum by (zone, flavor, state) (mapi_cloudscale_cloud_servers{owner=\"cluster\"})",
+                  "expr": "max by (resource) (mapi_cloudscale_quota_used / (mapi_cloudscale_quota_limit > 0))",
                   "legendFormat": "",
                   "instant": true,
                   "format": "table"
@@ -825,536 +750,16 @@ data:
               ],
               "styles": [
                 {
-                  "pattern": "zone",
-                  "alias": "zone",
-                  "type": "string"
-                },
-                {
-                  "pattern": "flavor",
-                  "alias": "flavor",
-                  "type": "string"
-                },
-                {
-                  "pattern": "state",
-                  "alias": "state",
+                  "pattern": "resource",
+                  "alias": "Resource",
                   "type": "string"
                 },
                 {
                   "pattern": "Value #A",
-                  "alias": "Servers",
+                  "alias": "In use",
                   "type": "number",
-                  "unit": "short",
+                  "unit": "percentunit",
                   "decimals": 0
-                }
-              ]
-            }
-          ]
-        },
-        {
-          "title": "Ready to scale",
-          "showTitle": true,
-          "collapse": false,
-          "panels": [
-            {
-              "id": 33,
-              "type": "graph",
-              "title": "Preflight problems by MachineSet",
-              "span": 6,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "sum by (machineset, check) (mapi_cloudscale_machineset_preflight_problems)",
-                  "legendFormat": "{{machineset}} {{check}}",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 34,
-              "type": "graph",
-              "title": "Companion controllers healthy",
-              "span": 6,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "min by (check) (mapi_cloudscale_companions_healthy)",
-                  "legendFormat": "{{check}}",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            }
-          ]
-        },
-        {
-          "title": "Load balancer pools and data volumes",
-          "showTitle": true,
-          "collapse": false,
-          "panels": [
-            {
-              "id": 35,
-              "type": "graph",
-              "title": "Enabled members by pool",
-              "span": 4,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "sum by (pool) (mapi_cloudscale_pool_members)",
-                  "legendFormat": "{{pool}}",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 36,
-              "type": "graph",
-              "title": "Machines with pools",
-              "span": 4,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "sum by (state) (mapi_cloudscale_pool_machines)",
-                  "legendFormat": "{{state}}",
-                  "instant": false
-                }
-              ],
-              "stack": true,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 37,
-              "type": "graph",
-              "title": "Servers deleted with data volumes attached, per hour",
-              "span": 4,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "round(sum by (reason) (increase(mapi_cloudscale_volume_waits_abandoned_total[1h])))",
-                  "legendFormat": "{{reason}}",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            }
-          ]
-        },
-        {
-          "title": "Drift and rolling replacement",
-          "showTitle": true,
-          "collapse": false,
-          "panels": [
-            {
-              "id": 38,
-              "type": "graph",
-              "title": "Outdated Machines",
-              "span": 4,
-              "description": "Machines that need replacing to get what their template asks for.",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "max by (machineset) (mapi_cloudscale_machineset_outdated_machines)",
-                  "legendFormat": "{{machineset}}",
-                  "instant": false
-                }
-              ],
-              "stack": true,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 39,
-              "type": "table",
-              "title": "Fields that differ",
-              "span": 4,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "max by (machineset, field, from) (mapi_cloudscale_machineset_drifted_machines)",
-                  "legendFormat": "",
-                  "instant": true,
-                  "format": "table"
-                }
-              ],
-              "styles": [
-                {
-                  "pattern": "machineset",
-                  "alias": "machineset",
-                  "type": "string"
-                },
-                {
-                  "pattern": "field",
-                  "alias": "field",
-                  "type": "string"
-                },
-                {
-                  "pattern": "from",
-                  "alias": "from",
-                  "type": "string"
-                },
-                {
-                  "pattern": "Value #A",
-                  "alias": "Machines",
-                  "type": "number",
-                  "unit": "short",
-                  "decimals": 0
-                }
-              ]
-            },
-            {
-              "id": 40,
-              "type": "table",
-              "title": "Rolling replacements",
-              "span": 4,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "max by (machineset, state) (mapi_cloudscale_rollout_state)\n* on (machineset) group_left () max by (machineset) (mapi_cloudscale_machineset_outdated_machines)",
-                  "legendFormat": "",
-                  "instant": true,
-                  "format": "table"
-                }
-              ],
-              "styles": [
-                {
-                  "pattern": "machineset",
-                  "alias": "machineset",
-                  "type": "string"
-                },
-                {
-                  "pattern": "state",
-                  "alias": "state",
-                  "type": "string"
-                },
-                {
-                  "pattern": "Value #A",
-                  "alias": "Outdated",
-                  "type": "number",
-                  "unit": "short",
-                  "decimals": 0
-                }
-              ]
-            }
-          ]
-        },
-        {
-          "title": "Work on running servers",
-          "showTitle": true,
-          "collapse": false,
-          "panels": [
-            {
-              "id": 41,
-              "type": "table",
-              "title": "Operations under way",
-              "span": 6,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "max by (machineset, kind, step) (mapi_cloudscale_server_operations_in_progress)",
-                  "legendFormat": "",
-                  "instant": true,
-                  "format": "table"
-                }
-              ],
-              "styles": [
-                {
-                  "pattern": "machineset",
-                  "alias": "machineset",
-                  "type": "string"
-                },
-                {
-                  "pattern": "kind",
-                  "alias": "kind",
-                  "type": "string"
-                },
-                {
-                  "pattern": "step",
-                  "alias": "step",
-                  "type": "string"
-                },
-                {
-                  "pattern": "Value #A",
-                  "alias": "Machines",
-                  "type": "number",
-                  "unit": "short",
-                  "decimals": 0
-                }
-              ]
-            },
-            {
-              "id": 42,
-              "type": "graph",
-              "title": "Operations that ended, in the last hour",
-              "span": 6,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "round(sum by (kind, result) (increase(mapi_cloudscale_server_operations_total[1h])))",
-                  "legendFormat": "{{kind}} {{result}}",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            }
-          ]
-        },
-        {
-          "title": "Exporters on the hosts",
-          "showTitle": true,
-          "collapse": false,
-          "panels": [
-            {
-              "id": 43,
-              "type": "graph",
-              "title": "Hosts scraped",
-              "span": 4,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "sum by (machineset) (up{job=\"machine-host-exporter\"})",
-                  "legendFormat": "{{machineset}} up",
-                  "instant": false
-                },
-                {
-                  "refId": "B",
-                  "expr": "max by (machineset) (mapi_cloudscale_host_exporter_targets)",
-                  "legendFormat": "{{machineset}} listed",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "short",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 44,
-              "type": "graph",
-              "title": "Host CPU in use",
-              "span": 4,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "instance:node_cpu_utilisation:rate1m and on (instance) up{job=\"machine-host-exporter\"}",
-                  "legendFormat": "{{instance}}",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "percentunit",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 45,
-              "type": "graph",
-              "title": "Host memory in use",
-              "span": 4,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "(1 - node_memory_MemAvailable_bytes / node_memory_MemTotal_bytes) and on (instance) up{job=\"machine-host-exporter\"}",
-                  "legendFormat": "{{instance}}",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "percentunit",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 46,
-              "type": "graph",
-              "title": "Host filesystems in use",
-              "span": 6,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "(1 - node_filesystem_avail_bytes / node_filesystem_size_bytes) and on (instance) up{job=\"machine-host-exporter\"}",
-                  "legendFormat": "{{instance}} {{mountpoint}}",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "percentunit",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
-                }
-              ]
-            },
-            {
-              "id": 47,
-              "type": "graph",
-              "title": "Host network, bytes a second",
-              "span": 6,
-              "description": "",
-              "targets": [
-                {
-                  "refId": "A",
-                  "expr": "instance:node_network_receive_bytes:rate:sum and on (instance) up{job=\"machine-host-exporter\"}",
-                  "legendFormat": "{{instance}} in",
-                  "instant": false
-                },
-                {
-                  "refId": "B",
-                  "expr": "instance:node_network_transmit_bytes:rate:sum and on (instance) up{job=\"machine-host-exporter\"}",
-                  "legendFormat": "{{instance}} out",
-                  "instant": false
-                }
-              ],
-              "stack": false,
-              "legend": {
-                "show": true
-              },
-              "yaxes": [
-                {
-                  "format": "bytes",
-                  "min": 0
-                },
-                {
-                  "format": "short",
-                  "show": false
                 }
               ]
             }

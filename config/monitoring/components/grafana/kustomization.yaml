@@ -1,4 +1,4 @@
-# The dashboard, in a ConfigMap that Grafana's sidecar picks up. dashboard.json is generated.
+# The dashboards, in a ConfigMap that Grafana's sidecar picks up. The JSON files are generated.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 configMapGenerator:
@@ -6,6 +6,9 @@ configMapGenerator:
     namespace: monitoring
     files:
       - machine-api-provider-cloudscale.json=dashboard.json
+      - mapi-cloudscale-machineset.json=machineset.json
+      - mapi-cloudscale-details.json=details.json
+      - mapi-cloudscale-fleet.json=fleet.json
     options:
       disableNameSuffixHash: true
       labels:
