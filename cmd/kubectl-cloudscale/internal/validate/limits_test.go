@@ -35,12 +35,15 @@ func TestInputPastALimitIsRefusedCheaply(t *testing.T) {
 			set + "a: &a " + strings.Repeat("x", 65_000) + "\nb: [" + strings.Repeat("*a,", 20_000) + "]", "expand it",
 		},
 		"aliases of aliases": {
-			"a: &a [" + strings.Repeat("1,", 999) + "]\nb: &b [" + strings.Repeat("*a,", 999) + "]\nc: [*b]", "expand it",
+			"a: &a [" + strings.Repeat("1,", 999) + "]\nb: &b [" + strings.Repeat("*a,", 999) + "]\nc: [*b]",
+			"expand it",
 		},
 		"an alias of itself":  {"a: &a [*a]", "nested deeper"},
 		"an array of numbers": {"[" + strings.Repeat("1,", 1_500_000) + "1]", "lines and list items"},
-		"nested YAML":         {set + "a: " + strings.Repeat("{"+long+": ", 2000) + strings.Repeat("}", 2000), "deeper"},
-		"nested JSON":         {strings.Repeat("[", 9000) + strings.Repeat("]", 9000), "nested deeper"},
+		"nested YAML": {
+			set + "a: " + strings.Repeat("{"+long+": ", 2000) + strings.Repeat("}", 2000), "deeper",
+		},
+		"nested JSON": {strings.Repeat("[", 9000) + strings.Repeat("]", 9000), "nested deeper"},
 		"many Machines that select many Secrets": {
 			numbered(500, selecting) + numbered(500, strings.Replace(secret, "ignition", "s-NUMBER", 1)) + secret,
 			"limit of 20000 Secrets",
