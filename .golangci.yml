@@ -24,7 +24,7 @@ linters:
               desc: the product must not depend on its test harness
             - pkg: github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/testbed
               desc: the product must not depend on its test harness
-        # A package imports only from its own floor or below: docs/architecture.md. Go itself keeps the top
+        # A package imports only from its own floor or below: docs/explanation/architecture.md. Go itself keeps the top
         # floor, which is internal to each program.
         floor-1:
           list-mode: lax

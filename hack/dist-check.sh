@@ -43,3 +43,7 @@ expect "vcs.revision=$commit" go version -m installed/machine-api-provider-cloud
 expect machine-api-provider-cloudscale env -i PATH="$work/installed" machine-api-provider-cloudscale -version
 expect cloudscale env -i PATH="$work/installed" kubectl-cloudscale --version
 expect 2 grep -c "image: $image:$version$" release/install.yaml
+sbom=$(echo release/machine-api-provider-cloudscale_*.cdx.json)
+expect "$(sha256sum <unpacked/machine-api-provider-cloudscale | cut -c 1-64)" cat "$sbom"
+expect "$(cat release/kubectl-cloudscale_*.tar.gz | sha256sum | cut -c 1-64)" cat release/krew-cloudscale.yaml
+expect oci-layout tar -tf release/machine-api-provider-cloudscale_${version}_image.tar

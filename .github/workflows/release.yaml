@@ -31,18 +31,16 @@ jobs:
           cache: false
       - name: Name the image after the repository
         run: echo "IMAGE=ghcr.io/${GITHUB_REPOSITORY,,}" >>"$GITHUB_ENV"
-      - run: make dist-check dist
-      - uses: docker/setup-buildx-action@v3
-      - uses: docker/login-action@v3
-        with:
-          registry: ghcr.io
-          username: ${{ github.actor }}
-          password: ${{ github.token }}
+      - run: make dist-check
+      - run: make dist DOWNLOAD_URL="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$VERSION"
       - name: Push the image and publish the release
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          tags=(--tag "$IMAGE:$VERSION") options=(--verify-tag --generate-notes)
-          if [[ $VERSION == *-* ]]; then options+=(--prerelease); else tags+=(--tag "$IMAGE:latest"); fi
-          docker buildx build --platform linux/amd64,linux/arm64 --build-arg "VERSION=$VERSION" "${tags[@]}" --push .
+          tags=("$VERSION") options=(--verify-tag --generate-notes)
+          if [[ $VERSION == *-* ]]; then options+=(--prerelease); else tags+=(latest); fi
+          skopeo login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
+          for tag in "${tags[@]}"; do
+            skopeo copy --all "oci-archive:dist/machine-api-provider-cloudscale_${VERSION}_image.tar" "docker://$IMAGE:$tag"
+          done
           gh release create "$VERSION" dist/* "${options[@]}"

@@ -29,4 +29,6 @@ jobs:
         with:
           path: .cache
           key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('hack/tools.sh', 'tools/go.sum') }}
+      - name: Let the image's test make a user namespace
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run

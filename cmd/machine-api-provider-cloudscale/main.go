@@ -4,6 +4,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/fips140"
 	"flag"
 	"fmt"
 	"os"
@@ -79,7 +80,9 @@ func run() error {
 		return fmt.Errorf("finding the cluster: %w", err)
 	}
 	options.LeaseNamespace = ownNamespace(options.Namespace)
-	log.Info("Starting", "version", version.String(), "target", *target, "namespace", options.Namespace, "dryRun", options.DryRun, "goMemoryLimit", memoryLimit)
+	// The plugin's gather tells this program's log by the key goMemoryLimit.
+	log.Info("Starting", "version", version.String(), "target", *target, "namespace", options.Namespace,
+		"dryRun", options.DryRun, "goMemoryLimit", memoryLimit, "fips", fips140.Enabled())
 	ctx, stop := context.WithCancel(signals.SetupSignalHandler())
 	defer stop()
 	if *clusterProxy {

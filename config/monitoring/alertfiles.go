@@ -2,8 +2,10 @@ package monitoring
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -60,30 +62,47 @@ func (s *settings) addAlertFiles(files map[string][]byte, groups []Group) error 
 	return nil
 }
 
-// setPhrase is what ofSet expands to. The page shows its first branch.
-var setPhrase = regexp.MustCompile(`\{\{ with \$labels.machineset \}\}.*?\{\{ end \}\}`)
+var (
+	// setPhrase is what ofSet expands to.
+	setPhrase      = regexp.MustCompile(`\{\{ with \$labels.machineset \}\}.*?\{\{ end \}\}`)
+	labelReference = regexp.MustCompile(`\{\{ \$labels\.(\w+) \}\}`)
+)
 
-func alertsPage(groups []Group) []byte {
+// subjects are the headings of the alerts' page, in its order, with the rule files under each.
+var subjects = []struct {
+	title string
+	areas []string
+}{
+	{"The provider and the cloud", []string{"provider"}},
+	{"Machines and servers", []string{"machines", "operations"}},
+	{"MachineSets", []string{"readiness", "rollout", "templatesync", "pools", "exporters"}},
+	{"Objectives, quota and cost", []string{"objectives", "headroom"}},
+	{"Several clusters", []string{centralArea}},
+	{"Alerts that OpenShift ships too", []string{StockArea}},
+}
+
+func alertsPage(groups []Group) ([]byte, error) {
 	page := bytes.NewBufferString("<!-- " + notice + ` -->
 # Alerts
 
-Each name links to its runbook. "For" is how long the alert's condition must hold; some conditions are an age
-themselves. [settings.yaml](../config/monitoring/settings.yaml) has every duration and threshold, and
-[Monitoring](monitoring.md) covers installing, changing and routing the alerts. Those of stock.yaml are left out on
-OpenShift, which ships its own under the same names. Those of central.yaml are for a store of several clusters.
+Each name links to its runbook, and is followed by its severity and how long its condition must hold. Some conditions
+are an age themselves. [Monitoring](../guides/monitoring.md) says how to change and route them.
 `)
-	area, plain := "", strings.NewReplacer("{{ $labels.", "`<", " }}", ">`", "|", `\|`)
-	for _, group := range Select(groups, func(_ Group, r Rule) bool { return r.Alert != "" }) {
-		if group.Area != area {
-			area = group.Area
-			fmt.Fprintf(page, "\n## [%s.yaml](../config/monitoring/rules/%[1]s.yaml)\n\n", area)
-			page.WriteString("| Alert | Severity | For | Summary |\n| --- | --- | --- | --- |\n")
+	left := Select(groups, func(_ Group, r Rule) bool { return r.Alert != "" })
+	for _, subject := range subjects {
+		fmt.Fprintf(page, "\n## %s\n\n", subject.title)
+		belongs := func(group Group) bool { return slices.Contains(subject.areas, group.Area) }
+		for _, group := range Select(left, func(group Group, _ Rule) bool { return belongs(group) }) {
+			for _, rule := range group.Rules {
+				summary := setPhrase.ReplaceAllLiteralString(rule.Annotations["summary"], "of a set")
+				fmt.Fprintf(page, "- [%s](../runbooks/%[1]s.md) (%s, %s): %s\n", rule.Alert, rule.Labels["severity"],
+					cmp.Or(rule.For, "at once"), labelReference.ReplaceAllString(strings.TrimSpace(summary), "`<$1>`"))
+			}
 		}
-		for _, rule := range group.Rules {
-			summary := setPhrase.ReplaceAllLiteralString(rule.Annotations["summary"], "of MachineSet `<machineset>`")
-			fmt.Fprintf(page, "| [%s](runbooks/%[1]s.md) | %s | %s | %s |\n",
-				rule.Alert, rule.Labels["severity"], rule.For, plain.Replace(strings.TrimSpace(summary)))
-		}
+		left = slices.DeleteFunc(left, belongs)
 	}
-	return page.Bytes()
+	if len(left) > 0 {
+		return nil, fmt.Errorf("the alerts of %s.yaml have no subject in alertfiles.go", left[0].Area)
+	}
+	return page.Bytes(), nil
 }

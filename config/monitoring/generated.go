@@ -24,6 +24,8 @@ func (s *settings) generated() (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	files["../../docs/alerts.md"] = alertsPage(groups)
+	if files["../../docs/operate/alerts.md"], err = alertsPage(groups); err != nil {
+		return nil, err
+	}
 	return files, s.addAlertFiles(files, groups)
 }

@@ -1,5 +1,3 @@
-// Package monitoring reads the rules in rules/, their settings and the dashboard rows in dashboard/, and renders
-// the manifests that are generated from them. The provider does not import it.
 package monitoring
 
 //go:generate go run ./generate

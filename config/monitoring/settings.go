@@ -123,7 +123,8 @@ func (s *settings) apply(changes settings) error {
 	for _, written := range slices.Sorted(maps.Keys(changes.Alerts)) {
 		alert, known := keyLike(s.Alerts, written)
 		if !known {
-			problems = append(problems, fmt.Errorf("alerts.%s: there is no such alert; see docs/alerts.md", written))
+			problems = append(problems,
+				fmt.Errorf("alerts.%s: there is no such alert; see docs/operate/alerts.md", written))
 			continue
 		}
 		changed, err := s.Alerts[alert].with(changes.Alerts[written])

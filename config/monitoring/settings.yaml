@@ -1,6 +1,6 @@
 # The default settings of the alerts. Put those that you want to change into a file of your own, and run
 #   go run ./config/monitoring/render -settings FILE -out DIRECTORY
-# docs/monitoring.md describes each key.
+# Each alert takes for, keepFiringFor, severity, labels, disabled, and the thresholds that are listed here.
 
 # The label that tells clusters apart, in a store or an Alertmanager that several share.
 clusterLabel: cluster

@@ -40,7 +40,7 @@ func alertsWith(t *testing.T, settingsFile string) (map[string]Rule, []Group) {
 }
 
 func documentedSettings(t *testing.T) string {
-	_, example, _ := strings.Cut(read(t, "../../docs/monitoring.md"), "```yaml\n")
+	_, example, _ := strings.Cut(read(t, "../../docs/guides/monitoring.md"), "```yaml\n")
 	example, _, _ = strings.Cut(example, "```")
 	return example
 }

@@ -1,4 +1,4 @@
-# Optional prices and quota: see docs/cost.md. Either key may be left out.
+# Optional prices and quota: see docs/guides/cost.md. Either key may be left out.
 #
 # EVERY FIGURE HERE IS A MADE-UP EXAMPLE, not a price or quota of cloudscale.ch. That is why the
 # kustomization leaves this file out, and why the currency is XTS, the code for tests.

@@ -1,5 +1,5 @@
 # An Ignition config that names the node and fetches the rest from the cluster's
-# machine config server. The template language is described in docs/user-data.md.
+# machine config server. The template language is described in docs/guides/user-data.md.
 apiVersion: v1
 kind: Secret
 metadata:

@@ -44,7 +44,7 @@ func (r *Review) pool(ctx context.Context, request Request, project *cloud.Proje
 	target, serves := request.Target, false
 	for _, uuid := range slices.Sorted(maps.Keys(members)) {
 		switch member := members[uuid]; {
-		case !pointsAt(member, request.Server):
+		case !machines.PointsAt(member, request.Server):
 		case request.InPlace:
 			serves = serves || member.Healthy() // The address comes back, whoever made the member.
 		case !machines.IdentityOf(target).OwnsMember(member.Tags):
@@ -64,19 +64,11 @@ func (r *Review) pool(ctx context.Context, request Request, project *cloud.Proje
 	return r.poolWithout(request, pool, slices.Collect(maps.Values(members)))
 }
 
-func pointsAt(member *cloud.Member, server *cloud.Server) bool {
-	return slices.ContainsFunc(server.Interfaces, func(nic cloud.Interface) bool {
-		return slices.ContainsFunc(nic.Addresses, func(address cloud.Address) bool {
-			return address.Address == member.Address && address.Subnet == member.Subnet
-		})
-	})
-}
-
 // poolWithout judges the pool once the target has left. A router Pod may move only at the drain, so the successor
 // need not be healthy yet. Unless it is, every other Machine of the set must be, earlier successors among them.
 func (r *Review) poolWithout(request Request, pool *cloud.Pool, members []*cloud.Member) *Blocker {
 	staying := slices.DeleteFunc(slices.Clone(members), func(member *cloud.Member) bool {
-		return !member.Healthy() || pointsAt(member, request.Server)
+		return !member.Healthy() || machines.PointsAt(member, request.Server)
 	})
 	var (
 		down      []string

@@ -23,6 +23,9 @@ import (
 // remembered is far above the number of objects for which EmitOnce matters at one time.
 const remembered = 1024
 
+// TypeKey is the log key of an event's type. logr has no level for warnings, so the log's sink goes by this.
+const TypeKey = "eventType"
+
 // Event is one thing to say about an object. Its reason is an interface: never change one.
 type Event struct{ Type, Reason, Message string }
 
@@ -66,7 +69,7 @@ func NewRecorder(sink record.EventRecorder) *Recorder {
 func (r *Recorder) Emit(ctx context.Context, object client.Object, events ...Event) {
 	for _, event := range events {
 		event.Message = fault.Escape(event.Message)
-		loggerFor(ctx, object).Info(event.Message, "event", event.Reason)
+		loggerFor(ctx, object).Info(event.Message, "event", event.Reason, TypeKey, event.Type)
 		if r.sink != nil {
 			r.sink.Event(object, event.Type, event.Reason, event.Message)
 		}

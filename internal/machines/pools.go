@@ -128,3 +128,11 @@ func PossiblePools(machine *machinev1.Machine) []string {
 	slices.Sort(uuids)
 	return slices.Compact(uuids)
 }
+
+// PointsAt reports whether the member has an address of the server. Private networks may share an address range,
+// so the subnet counts too.
+func PointsAt(member *cloud.Member, server *cloud.Server) bool {
+	return slices.ContainsFunc(server.Interfaces, func(nic cloud.Interface) bool {
+		return slices.Contains(nic.Addresses, cloud.Address{Address: member.Address, Subnet: member.Subnet})
+	})
+}

@@ -1,5 +1,3 @@
-// Package pacing decides when each server create is sent. The cloud may work creates off one at a time, and
-// creates into one server group race. A Machine that must wait holds no worker: it is woken when its turn comes.
 package pacing
 
 import (

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/cloud"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
 )
@@ -101,4 +103,29 @@ func (c *checker) serverGroups(ctx context.Context, fresh freshness) error {
 		}
 	}
 	return err
+}
+
+// checkWithPools is Check for a set. A create leaves the pools out, as no Machine is failed over them.
+func checkWithPools(
+	ctx context.Context, project *cloud.Project, spec providerspec.Spec, moment time.Time,
+) (Result, error) {
+	result, err := Check(ctx, project, spec, moment)
+	c := &checker{Result: result, project: project, spec: spec, moment: moment, err: err}
+	if len(spec.LoadBalancerPools) > 0 {
+		c.consult(ctx, c.pools)
+	}
+	return c.Result, c.err
+}
+
+func (c *checker) pools(ctx context.Context, fresh freshness) error {
+	pools, err := read(ctx, c.project.Pools(), fresh, c.moment)
+	if err != nil {
+		return err
+	}
+	for i, entry := range c.spec.LoadBalancerPools {
+		if pools[machines.CanonicalPool(entry).UUID] == nil {
+			c.report(fmt.Sprintf("loadBalancerPools[%d].uuid", i), "", "the project has no pool %q", entry.UUID)
+		}
+	}
+	return nil
 }

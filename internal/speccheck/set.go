@@ -33,6 +33,7 @@ const (
 	Image        Subject = "image"
 	Network      Subject = "network"
 	ServerGroups Subject = "server_groups"
+	Pools        Subject = "load_balancer_pools"
 	UserData     Subject = "user_data"
 )
 
@@ -116,7 +117,7 @@ func (c *SetChecker) CheckSpec(ctx context.Context, set *machinev1.MachineSet, m
 	// What the validator rejects would only be reported a second time.
 	if err == nil && len(parsed.Errors) == 0 {
 		var checked Result
-		checked, err = Check(ctx, project, parsed.Spec, moment)
+		checked, err = checkWithPools(ctx, project, parsed.Spec, moment)
 		for _, problem := range checked.Problems {
 			findings = append(findings, Finding{subjectOf(problem), problem})
 		}
@@ -175,6 +176,8 @@ func subjectOf(problem providerspec.Problem) Subject {
 		return Network
 	case "serverGroups":
 		return ServerGroups
+	case "loadBalancerPools":
+		return Pools
 	default:
 		return Spec
 	}

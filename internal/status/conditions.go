@@ -84,19 +84,22 @@ func sameFault(stored *machinev1.Condition, failure *fault.Error, hold time.Dura
 
 // Condition writes one type of condition.
 type Condition struct {
-	client client.StatusClient
+	client client.Client
 	kind   machinev1.ConditionType
-	// ignored holds the writes that left no trace, in a dry run or under a CRD without the field.
+	// ignored holds the writes that left no trace, as in a dry run.
 	ignored *lru.Cache
 }
 
 // NewCondition returns the writer of a type.
-func NewCondition(writer client.StatusClient, kind machinev1.ConditionType) *Condition {
+func NewCondition(writer client.Client, kind machinev1.ConditionType) *Condition {
 	return &Condition{client: writer, kind: kind, ignored: lru.New(4096)}
 }
 
 // Of returns the object's condition, or nil.
 func (c *Condition) Of(object client.Object) *machinev1.Condition {
+	if set, isSet := object.(*machinev1.MachineSet); isSet {
+		return SetConditions(set).Get(c.kind)
+	}
 	return conditions.Get(object, c.kind)
 }
 
@@ -109,18 +112,28 @@ func (c *Condition) Due(object client.Object, wanted *machinev1.Condition) bool 
 	return ignored != fmt.Sprint(wanted)
 }
 
+func (c *Condition) apply(object client.Object, wanted *machinev1.Condition) {
+	if wanted == nil {
+		removeCondition(object, c.kind)
+	} else {
+		SetCondition(object, wanted)
+	}
+}
+
 // Store writes the condition, or removes it for nil, and reports whether that was news. The object is not changed.
 func (c *Condition) Store(ctx context.Context, object client.Object, wanted *machinev1.Condition) (bool, error) {
 	if !c.Due(object, wanted) {
 		return false, nil
 	}
 	changed := object.DeepCopyObject().(client.Object)
-	if wanted == nil {
-		removeCondition(changed, c.kind)
+	var err error
+	if set, isSet := changed.(*machinev1.MachineSet); isSet {
+		err = c.storeOnSet(ctx, set, wanted)
 	} else {
-		SetCondition(changed, wanted)
+		c.apply(changed, wanted)
+		err = Save(ctx, c.client, object, changed)
 	}
-	if err := Save(ctx, c.client, object, changed); err != nil {
+	if err != nil {
 		return false, fmt.Errorf("storing the condition %s of %s: %w", c.kind, object.GetName(), err)
 	}
 	if changed.GetResourceVersion() == object.GetResourceVersion() {

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/openshift/api/features"
+	machinev1 "github.com/openshift/api/machine/v1beta1"
 	machinecontroller "github.com/openshift/machine-api-operator/pkg/controller/machine"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
@@ -110,3 +112,9 @@ var routineErrors = regexp.MustCompile(`the object has been modified|requeue in:
 // RoutineError reports whether an error line of the controllers only tells of waiting, of a Machine that
 // has just gone, or of a fault that is already logged with its Machine.
 func RoutineError(line string) bool { return routineErrors.MatchString(line) }
+
+// RoutineWarning reports whether a line is the API server's advice on the name of the controllers' finalizer. It
+// comes with each new Machine, and nobody can act on it.
+func RoutineWarning(line string) bool {
+	return strings.Contains(line, `"`+machinev1.MachineFinalizer+`": prefer a domain-qualified finalizer name`)
+}

@@ -8,7 +8,7 @@ import (
 // Class names a cause. Its text is a metric label value, so it never changes.
 type Class string
 
-// The classes. docs/architecture.md says what each means to an operator.
+// The classes. docs/reference/conditions.md says what each means to an operator.
 const (
 	InvalidSpec       Class = "invalid_spec"
 	UserData          Class = "user_data"

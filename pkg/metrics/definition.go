@@ -4,7 +4,7 @@
 // leave no stale series. Each file holds the definitions of one area and the code that feeds them.
 package metrics
 
-//go:generate go run ./internal/reference ../../docs/metrics.md
+//go:generate go run ./internal/reference ../../docs/reference/metrics.md
 
 import (
 	"cmp"

@@ -17,7 +17,8 @@ var (
 	})
 	preflightProblems = define(Definition{
 		Name: "machineset_preflight_problems", Type: Gauge, Family: preflightFamily, Stability: Alpha, Labels: perSet("check"),
-		Help: "Problems that keep the MachineSet from making a server, by check: spec, token, zone, flavor, image, network, server_groups or user_data. Absent when there are none.",
+		Help: "Problems of the MachineSet's template, by check: spec, token, zone, flavor, image, network, " +
+			"server_groups, load_balancer_pools or user_data. Absent when there are none.",
 	})
 	imageCreated = define(Definition{
 		Name: "machineset_image_created_timestamp_seconds", Type: Gauge, Family: preflightFamily, Stability: Alpha,

@@ -85,7 +85,7 @@ func (c Cluster) outcomeFindings() []Finding {
 		case unready.total() >= repeatedly:
 			findings = append(findings, Finding{
 				Kind: "set_never_ready", Severity: Warning, Title: setName(set) + " makes Nodes that are never Ready",
-				Evidence: fmt.Sprintf("%s joined and never became Ready, %s. In the range, %s did.",
+				Evidence: fmt.Sprintf("%s joined and never became Ready, %s. In the whole range, %s became Ready.",
 					unready.total().of("Node"), h.when(unready),
 					h.sum(outcomes, with(set, where{"outcome": "ready"})).total()),
 				Advice: "Read the conditions of its next new Node; the network plugin is a usual cause.",

@@ -1,6 +1,3 @@
-// Package report turns the provider's telemetry in Prometheus or Thanos into findings, for each cluster
-// and for a fleet. It reads raw metrics, so it needs no recording rule and works for any time range.
-// Of a cluster that sends only the usage series, it reports what those can tell.
 package report
 
 import (

@@ -1,5 +1,3 @@
-// Command bench measures the real provider on a real API server and the simulator, beside a plain
-// baseline provider and the physical floor, all in one run. It exits 1 if a target is missed.
 package main
 
 import (

@@ -1,8 +1,3 @@
-// Package cloudsim simulates the cloudscale.ch API v1 over HTTP on loopback.
-//
-// All state is derived from a clock, which a test may replace with a fake. Seeding
-// and by-hand methods panic on an unknown ID or an invalid seed: that is a bug
-// in the calling test. Every method is safe for concurrent use.
 package cloudsim
 
 import (

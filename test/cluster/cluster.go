@@ -1,7 +1,3 @@
-// Package cluster runs a local stand-in for an OpenShift cluster: a real etcd and kube-apiserver with
-// the Machine API's CRDs, upstream's real MachineSet, nodelink and MachineHealthCheck controllers,
-// on request the real kube-scheduler and kube-controller-manager, stand-in kubelets, and the built provider.
-// Everything listens on loopback. The tests, the demo and the benchmark share it.
 package cluster
 
 import (
@@ -30,6 +26,8 @@ import (
 type Options struct {
 	// CRDs are files or directories with further CustomResourceDefinitions.
 	CRDs []string
+	// OldMachineCRDs installs the Machine API's CRDs of OpenShift 4.16, whose MachineSets have no conditions.
+	OldMachineCRDs bool
 	// APIServerFlags are set on kube-apiserver, named without dashes.
 	APIServerFlags map[string]string
 	// Bare starts no controller and no Cache, for a test in which nothing may happen by itself.

@@ -14,10 +14,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
-const controlPlaneTimeout = 3 * time.Minute
+const (
+	controlPlaneTimeout = 3 * time.Minute
+
+	apiModule = "github.com/openshift/api"
+	// apiOfOpenShift416 is of May 2024, a month before that release.
+	apiOfOpenShift416 = "v0.0.0-20240527133614-ba11c1587003"
+)
 
 func (c *Cluster) startControlPlane(opts Options) error {
-	crds, err := machineCRDs()
+	crds, err := machineCRDs(opts.OldMachineCRDs)
 	if err != nil {
 		return err
 	}
@@ -139,8 +145,11 @@ func (c *Cluster) wrapControlPlaneTools() error {
 }
 
 // machineCRDs names files, because their folder holds each CRD once for every feature set.
-func machineCRDs() ([]string, error) {
-	module, err := moduleDir("github.com/openshift/api")
+func machineCRDs(old bool) ([]string, error) {
+	module, err := moduleDir(apiModule)
+	if old {
+		module, err = downloadModule(apiModule + "@" + apiOfOpenShift416)
+	}
 	if err != nil {
 		return nil, err
 	}

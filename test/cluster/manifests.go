@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -31,12 +32,23 @@ func ReadOperatorManifests(file string) ([]*unstructured.Unstructured, error) {
 
 // ProxyCRD returns the file that defines OpenShift's cluster-wide Proxy, for Options.CRDs.
 func ProxyCRD() (string, error) {
-	module, err := moduleDir("github.com/openshift/api")
+	module, err := moduleDir(apiModule)
 	return filepath.Join(module, "config/v1/zz_generated.crd-manifests/0000_03_config-operator_01_proxies.crd.yaml"), err
 }
 
 func moduleDir(module string) (string, error) {
 	return goCommand("", "list", "-m", "-f", "{{.Dir}}", module)
+}
+
+// downloadModule returns the folder of a version that go.mod does not require.
+func downloadModule(version string) (string, error) {
+	answer, err := goCommand(os.TempDir(), "mod", "download", "-json", version)
+	if err != nil {
+		return "", err
+	}
+	var module struct{ Dir string }
+	err = json.Unmarshal([]byte(answer), &module)
+	return module.Dir, err
 }
 
 func readManifests(name string) ([]*unstructured.Unstructured, error) {

@@ -60,13 +60,17 @@ func namedNode(name string) *corev1.Node {
 	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
 }
 
-// nodeOf is the Node as the kubelet and cloudscale's cloud controller manager leave it.
+// CSIZoneLabel is what the node affinity of a cloudscale.ch volume names.
+const CSIZoneLabel = "csi.cloudscale.ch/zone"
+
+// nodeOf is the Node as the kubelet, cloudscale's cloud controller manager and its CSI driver leave it.
 func nodeOf(server *cloudsim.Server, labels map[string]string) *corev1.Node {
 	name, _, _ := strings.Cut(server.Name, ".")
 	node := namedNode(name)
 	node.Labels = map[string]string{
 		corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64",
 		corev1.LabelInstanceTypeStable: server.Flavor, corev1.LabelTopologyZone: server.Zone,
+		corev1.LabelTopologyRegion: strings.TrimRight(server.Zone, "0123456789"), CSIZoneLabel: server.Zone,
 	}
 	maps.Copy(node.Labels, labels)
 	node.Spec.ProviderID = "cloudscale://" + server.UUID

@@ -145,7 +145,7 @@ func TestPluginAdoptRefuses(t *testing.T) {
 	require.Contains(t, p.run(2, pluginAdopt("none*", "app")...).stderr, "no server")
 	require.Contains(t, p.run(2, pluginAdopt("[", "app")...).stderr, "not a valid pattern")
 	s.NewMachineSet("taken", 0)
-	require.Contains(t, p.run(1, pluginAdopt("good*", "taken", "--yes")...).stderr, "would delete Machines beyond its replicas")
+	require.Contains(t, p.run(2, pluginAdopt("good*", "taken", "--yes")...).stderr, "exists, so pass --apply")
 
 	run := p.answer("y\n", func() { makeControlPlane("good") }, pluginAdopt("good*", "app")...)
 	require.Contains(t, p.expect(2, run).stderr, "have changed since the plan was shown")

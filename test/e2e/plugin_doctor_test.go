@@ -35,8 +35,13 @@ spec:
 // requireChecks runs doctor and compares all that is not ok, by "verdict area subject", with a part of its detail.
 func (p *plugin) requireChecks(code int, want map[string]string, args ...string) {
 	p.Helper()
+	p.requireChecksOf("doctor", code, want, args...)
+}
+
+func (p *plugin) requireChecksOf(command string, code int, want map[string]string, args ...string) {
+	p.Helper()
 	got := map[string]string{}
-	for _, check := range pluginJSON[doctorJSON](p, code, append([]string{"doctor"}, args...)...).Checks {
+	for _, check := range pluginJSON[doctorJSON](p, code, append([]string{command}, args...)...).Checks {
 		key := strings.Join([]string{check.Verdict, check.Area, check.Subject}, " ")
 		if part, wanted := want[key]; wanted && strings.Contains(check.Detail, part) {
 			got[key] = part

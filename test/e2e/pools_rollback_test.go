@@ -19,7 +19,7 @@ func TestPoolsHookIsRemovedByTheRollbackSteps(t *testing.T) {
 	poolsWaitJoined(s, shared)
 	s.Provider.Kill()
 
-	s.RunDocumented("load-balancer-pools.md", "hook="+poolsHook)
+	s.RunDocumented("start/migrating.md", "hook="+poolsHook)
 	assert.Empty(t, s.Machine(alone).Spec.LifecycleHooks.PreDrain)
 	kept := s.Machine(shared).Spec.LifecycleHooks.PreDrain
 	require.Len(t, kept, 1)

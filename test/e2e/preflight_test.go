@@ -66,6 +66,7 @@ func TestPreflightNamesWhatBreaksASetAtZero(t *testing.T) {
 		"network":   {scenario.Set("interfaces", []scenario.Object{{"type": "Private", "networkUUID": preflightUnknownUUID}}), "network", "interfaces[0].networkUUID"},
 		"subnet":    {scenario.Set("interfaces", subnet), "network", "interfaces[0].addresses[0].subnetUUID"},
 		"group":     {scenario.Set("serverGroups", []string{preflightUnknownUUID}), "server_groups", "serverGroups[0]"},
+		"pool":      {poolsServe(preflightUnknownUUID), "load_balancer_pools", "loadBalancerPools[0].uuid"},
 		"no-data":   {secret("userDataSecret", "absent"), "user_data", "userDataSecret: Secret absent"},
 		"user-data": {secret("userDataSecret", "broken"), "user_data", "userDataSecret: Secret broken"},
 	}

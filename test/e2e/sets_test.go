@@ -48,7 +48,7 @@ func TestAScaleDownUnderOldestRemovesTheMachinesWithoutAServer(t *testing.T) {
 	s.Project.SetQuota(5, cloudsim.QuotaDetail)
 	setsWaitMarked(s, "app", 2)
 	for range 2 {
-		s.RunDocumented("runbooks/CloudscaleQuotaExceeded.md", "--replicas", "set=app")
+		s.RunDocumented("runbooks/CloudscaleQuotaExceeded.md", "--replicas", "MACHINESET=app")
 	}
 	assert.Subset(t, s.WaitRunning("app", 5), running)
 	setsWaitMarked(s, "app", 0)
@@ -63,7 +63,7 @@ func TestReplacingAMachineByHandKeepsItsNodeUntilTheHookIsReleased(t *testing.T)
 	s.EditMachine(old[1], scenario.PreDrainHooks("Rebalance"))
 
 	for i, hooks := range []int{1, 2} {
-		s.RunDocumented("removing-machines.md", "WaitForReplacement", "machine="+old[i])
+		s.RunDocumented("guides/removing-machines.md", "WaitForReplacement", "MACHINE="+old[i])
 		s.WaitPhase(old[i], scenario.Deleting)
 		s.WaitCondition(old[i], "Drainable", corev1.ConditionFalse, "HookPresent")
 		assert.Len(t, s.Machine(old[i]).Spec.LifecycleHooks.PreDrain, hooks)

@@ -62,7 +62,7 @@ func TestStorageNodeIsHeldUntilRebalancedAndThenUntilItsVolumesDetach(t *testing
 	assert.True(t, s.Exists("osd", &corev1.Pod{}))
 	assert.False(t, s.Node(old).Spec.Unschedulable)
 
-	s.RunDocumented("storage-nodes.md", "hook=WaitForRebalance", "machine="+old)
+	s.RunDocumented("guides/removing-machines.md", "hook=HOOK", "MACHINE="+old, "HOOK=WaitForRebalance")
 	s.WaitDeleted("osd", &corev1.Pod{})
 	message := storageWaitHeld(s, old)
 	assert.Contains(t, message, first.UUID)

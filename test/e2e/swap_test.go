@@ -198,8 +198,9 @@ func TestSwapFromAPPUiOsProviderAndBack(t *testing.T) {
 	assert.Equal(t, []string{swapGroupKey, swapGroupKey, "lpg1"}, []string{second.Name, second.Tags[scenario.AntiAffinityTag], second.Zone})
 
 	// The rollback, with its page's check for Machines that are not at rest.
-	s.WaitUntil("every Machine to be at rest", func() bool { return s.RunDocumented("swap.md", "deletionTimestamp") == "" })
-	s.RunDocumented("swap.md", "keep-capacity=labels")
+	s.WaitUntil("every Machine to be at rest",
+		func() bool { return s.RunDocumented("start/migrating.md", "deletionTimestamp") == "" })
+	s.RunDocumented("start/migrating.md", "keep-capacity=labels")
 	scenario.WaitFor(s, "worker", "to have its own labels alone", func(set *machinev1.MachineSet) bool {
 		return set.Annotations[capacityNew+"labels"] == capacity[capacityNew+"labels"]
 	})
@@ -209,7 +210,7 @@ func TestSwapFromAPPUiOsProviderAndBack(t *testing.T) {
 	assert.Zero(t, code)
 	assert.Empty(t, swapHolder(s, companionsLease), "released")
 	assert.Empty(t, swapHolder(s, leaseName), "released")
-	s.RunDocumented("swap.md", "gpu-count")
+	s.RunDocumented("start/migrating.md", "gpu-count")
 	var set machinev1.MachineSet
 	s.Get("worker", &set)
 	assert.Equal(t, capacity, set.Annotations)
@@ -231,5 +232,5 @@ func TestSwapFromAPPUiOsProviderAndBack(t *testing.T) {
 	}
 	master := s.Name("master")
 	s.DeleteMachine(master)
-	assert.Contains(t, s.RunDocumented("swap.md", "deletionTimestamp"), master)
+	assert.Contains(t, s.RunDocumented("start/migrating.md", "deletionTimestamp"), master)
 }

@@ -1,5 +1,3 @@
-// Package promise holds today's programs to the names and stored data of the commit in the file "release".
-// docs/releases.md says what is pinned, and how.
 package promise
 
 import (

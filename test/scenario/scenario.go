@@ -1,18 +1,3 @@
-// Package scenario lets an end-to-end test read as a story. The tests of a package share local
-// clusters, and each gets its own namespace, simulated cloud and provider process:
-//
-//	func TestMain(m *testing.M) { scenario.Main(m) }
-//
-//	func TestScaleUp(t *testing.T) {
-//		t.Parallel()
-//		s := scenario.New(t)
-//		s.NewMachineSet("app", 2)
-//		s.WaitRunning("app", 2)
-//	}
-//
-// The provider has the rights of the shipped ServiceAccount and no more. Every scenario also fails if it
-// is refused one, panics, has a data race or lets a secret show. A scenario's methods fail the test,
-// so call them on the test's goroutine only; hooks should use the Provider, Cloud and Project directly.
 package scenario
 
 import (

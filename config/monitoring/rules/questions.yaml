@@ -1,4 +1,4 @@
-# The nine questions of docs/telemetry.md.
+# The nine questions of docs/explanation/telemetry.md.
 #
 # increase() misses the first step of a counter that was never scraped at zero, such as upstream's count of
 # remediations or that of a new MachineSet. So a series that is new within the hour counts with its whole value.

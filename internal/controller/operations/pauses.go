@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// pausedFor on a health check lists the Machines for which the provider has paused it. It is stored data.
-	pausedFor = machines.AnnotationPrefix + "paused-for"
+	// pausedForAnnotation on a health check lists the Machines for which the provider has paused it. It is stored data.
+	pausedForAnnotation = machines.AnnotationPrefix + "paused-for"
 	// longestPause bounds the time for which one operation leaves a whole set without its health check.
 	longestPause = 2 * time.Hour
 )
@@ -40,7 +40,8 @@ func (s *scope) pauseHealthChecks(ctx context.Context) error {
 	checks, err := healthchecks.List(ctx, s.options.Live, s.machine.Namespace)
 	for i := range checks {
 		check := &checks[i]
-		names, paused := machines.Words(check.Annotations[pausedFor]), has(check, healthchecks.PausedAnnotation)
+		names := machines.Words(check.Annotations[pausedForAnnotation])
+		paused := has(check, healthchecks.PausedAnnotation)
 		listed := slices.Contains(names, s.machine.Name)
 		if !healthchecks.Punishes(check, s.machine) || paused && (listed || len(names) == 0) {
 			continue
@@ -62,7 +63,7 @@ func (c *Controller) resumeHealthChecks(ctx context.Context, namespace string) (
 		return result, nil // Then none was paused.
 	}
 	for i := range checks {
-		before := machines.Words(checks[i].Annotations[pausedFor])
+		before := machines.Words(checks[i].Annotations[pausedForAnnotation])
 		names := slices.DeleteFunc(slices.Clone(before), func(name string) bool {
 			var machine machinev1.Machine
 			err := c.options.Live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &machine)
@@ -85,11 +86,11 @@ func (c *Controller) resumeHealthChecks(ctx context.Context, namespace string) (
 func (c *Controller) setPause(ctx context.Context, check *machinev1.MachineHealthCheck, names []string) error {
 	changed, list := check.DeepCopy(), strings.Join(names, ",")
 	event := events.Normal("HealthCheckPaused", "Paused while the server of Machine %s is down on purpose", list)
-	metav1.SetMetaDataAnnotation(&changed.ObjectMeta, pausedFor, list)
+	metav1.SetMetaDataAnnotation(&changed.ObjectMeta, pausedForAnnotation, list)
 	metav1.SetMetaDataAnnotation(&changed.ObjectMeta, healthchecks.PausedAnnotation, "")
 	if len(names) == 0 {
 		event = events.Normal("HealthCheckResumed", "The provider's pause has ended")
-		delete(changed.Annotations, pausedFor)
+		delete(changed.Annotations, pausedForAnnotation)
 		delete(changed.Annotations, healthchecks.PausedAnnotation)
 	}
 	if err := c.options.Client.Patch(ctx, changed, status.Locked(check)); err != nil {

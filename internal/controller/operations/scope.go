@@ -221,9 +221,9 @@ func (s *scope) conclude(
 
 func (s *scope) announce(ctx context.Context, outcome machines.Outcome) {
 	s.options.Metrics.ServerOperationEnded(s.machine, outcome.Kind, outcome.Result)
-	event := events.Warning
+	event := events.Warning("ServerOperation"+camelCase(outcome.Result), "%s", outcome)
 	if outcome.Result == machines.ResultSucceeded || outcome.Result == machines.ResultCancelled {
-		event = events.Normal
+		event = events.Normal("ServerOperation"+camelCase(outcome.Result), "%s", outcome)
 	}
-	s.events.Emit(ctx, s.machine, event("ServerOperation"+camelCase(outcome.Result), "%s", outcome))
+	s.events.Emit(ctx, s.machine, event)
 }

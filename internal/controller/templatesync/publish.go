@@ -83,7 +83,7 @@ func (s *scope) publish(ctx context.Context) error {
 	event := events.Normal("TemplateSync"+string(result), "%s", message)
 	if result == blocked || result == invalid {
 		condition.Status, condition.Severity = corev1.ConditionFalse, machinev1.ConditionSeverityWarning
-		event.Type = corev1.EventTypeWarning
+		event = events.Warning("TemplateSync"+string(result), "%s", message)
 	}
 	before := s.condition.Of(s.Set)
 	stored, err := s.condition.Store(ctx, s.Set, condition)

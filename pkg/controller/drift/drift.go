@@ -194,11 +194,11 @@ func (c *Controller) store(ctx context.Context, object client.Object, wanted *ma
 		return nil // The change that overtook the write starts another reconcile.
 	}
 	if before := c.condition.Of(object); stored && emit && (before == nil || before.Reason != wanted.Reason) {
-		reason := "Drifted"
+		event := events.Normal("Drifted", "%s", wanted.Message)
 		if wanted.Status == corev1.ConditionFalse {
-			reason = "DriftEnded"
+			event = events.Normal("DriftEnded", "%s", wanted.Message)
 		}
-		c.events.Emit(ctx, object, events.Normal(reason, "%s", wanted.Message))
+		c.events.Emit(ctx, object, event)
 	}
 	return err
 }

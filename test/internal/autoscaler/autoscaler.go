@@ -1,8 +1,3 @@
-// Package autoscaler stands in for the cluster autoscaler and makes its moves on MachineSets. It adds Nodes
-// for Pods that cannot be scheduled, and removes Machines whose Node is empty or never joins.
-//
-// Like the real one, it lists a set's Machines by the set's selector, but counts a Machine and its Node
-// into the set that the Machine names as an owner, controller or not.
 package autoscaler
 
 import (

@@ -59,6 +59,9 @@ func (a *Autoscaler) read(ctx context.Context) (*state, error) {
 		s.hosts = append(s.hosts, &host{node: &nodes.Items[i]})
 	}
 	for i := range pods.Items {
+		if err := a.bindToVolumes(ctx, &pods.Items[i]); err != nil {
+			return nil, err
+		}
 		s.addPod(&pods.Items[i])
 	}
 	for i := range sets.Items {
@@ -70,6 +73,29 @@ func (a *Autoscaler) read(ctx context.Context) (*state, error) {
 		g.template = s.template(g, a.opts.NodeLabels)
 	}
 	return s, nil
+}
+
+// bindToVolumes gives a Pod without an affinity that of its bound volume, which is how the scheduler confines it.
+func (a *Autoscaler) bindToVolumes(ctx context.Context, pod *corev1.Pod) error {
+	for _, mounted := range pod.Spec.Volumes {
+		if mounted.PersistentVolumeClaim == nil || pod.Spec.Affinity != nil {
+			continue
+		}
+		claim, volume := &corev1.PersistentVolumeClaim{}, &corev1.PersistentVolume{}
+		key := client.ObjectKey{Namespace: pod.Namespace, Name: mounted.PersistentVolumeClaim.ClaimName}
+		if err := a.client.Get(ctx, key, claim); err != nil {
+			return err
+		}
+		if err := a.client.Get(ctx, client.ObjectKey{Name: claim.Spec.VolumeName}, volume); err != nil {
+			return err
+		}
+		if confined := volume.Spec.NodeAffinity; confined != nil {
+			pod.Spec.Affinity = &corev1.Affinity{
+				NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: confined.Required},
+			}
+		}
+	}
+	return nil
 }
 
 func newGroup(set *machinev1.MachineSet) *group {

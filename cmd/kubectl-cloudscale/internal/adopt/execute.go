@@ -46,7 +46,7 @@ func (p *Plan) Tag(ctx context.Context) error {
 }
 
 func (p *Plan) outline() []string {
-	outline := []string{p.ClusterID, fmt.Sprint(p.NodeLabels)}
+	outline := []string{p.ClusterID, fmt.Sprint(p.NodeLabels, p.SetExists)}
 	for _, c := range p.Servers {
 		outline = append(outline, fmt.Sprint(c.UUID, c.Machine, c.Retag, c.existing != nil, c.pools()))
 		for _, m := range c.PoolMembers {
@@ -80,13 +80,17 @@ func retagged(present cloud.Tags, id machines.Identity) cloud.Tags {
 	return tags
 }
 
-// Apply creates the Machines, and the MachineSet once each has found its server.
+// Apply creates the Machines, and gives them to the MachineSet once each has found its server.
 func (p *Plan) Apply(ctx context.Context, timeout time.Duration) error {
 	for _, c := range p.Servers {
 		if c.existing != nil {
 			continue
 		}
-		if err := p.session.Client.Create(ctx, c.machine.DeepCopy()); err != nil {
+		machine := c.machine.DeepCopy()
+		if p.SetExists {
+			machine = p.interim(c)
+		}
+		if err := p.session.Client.Create(ctx, machine); err != nil {
 			return fmt.Errorf("creating Machine %s: %w. Running the command again continues from here", c.Machine, err)
 		}
 		p.session.Progress.Done("Created Machine %s", c.Machine)
@@ -97,9 +101,22 @@ func (p *Plan) Apply(ctx context.Context, timeout time.Duration) error {
 		return waitsFor == "", err
 	})
 	if wait.Interrupted(err) {
-		return fmt.Errorf("the MachineSet was not created, as Machine %[1]s has not found its server and Node. See `oc cloudscale explain %[1]s`, then run the command again", waitsFor)
+		return fmt.Errorf("the MachineSet was not created or changed, as Machine %[1]s has not found its server and "+
+			"Node. See `oc cloudscale explain %[1]s`, then run the command again", waitsFor)
 	} else if err != nil {
 		return err
+	}
+	return p.finish(ctx)
+}
+
+func (p *Plan) finish(ctx context.Context) error {
+	if p.SetExists {
+		if err := p.joinExistingSet(ctx); err != nil {
+			return fmt.Errorf("changing MachineSet %s: %w. Do not edit it; "+
+				"running the command again continues from here", p.MachineSet, err)
+		}
+		p.session.Progress.Done("MachineSet %s now has these servers, and as many more replicas", p.MachineSet)
+		return nil
 	}
 	if err := p.handOver(ctx); err != nil {
 		return fmt.Errorf("creating MachineSet %s: %w. Do not delete it; running the command again continues from here", p.MachineSet, err)

@@ -44,30 +44,46 @@ func (p *Plan) handOver(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, c := range p.Servers {
-		p.session.Progress.Step("Handing Machine %s to the set", c.Machine)
-		if err := retry.RetryOnConflict(conflictBackoff, func() error { return p.own(ctx, set, c) }); err != nil {
-			return err
-		}
-	}
-	select {
-	case <-time.After(cacheLag):
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	if err := p.ownAll(ctx, set); err != nil {
+		return err
 	}
 	final := set.DeepCopy()
 	final.Spec = p.set.Spec
 	return kube.Patch(ctx, final, client.MergeFrom(set))
 }
 
-func (p *Plan) own(ctx context.Context, set *machinev1.MachineSet, c Candidate) error {
-	kube, machine := p.session.Client, &machinev1.Machine{}
-	if err := kube.Get(ctx, client.ObjectKeyFromObject(c.machine), machine); err != nil {
-		return err
+// ownAll returns once the MachineSet controller can be expected to know.
+func (p *Plan) ownAll(ctx context.Context, set *machinev1.MachineSet) error {
+	for _, c := range p.Servers {
+		p.session.Progress.Step("Handing Machine %s to the set", c.Machine)
+		if err := p.editMachine(ctx, c, func(machine *machinev1.Machine) error {
+			return controllerutil.SetControllerReference(set, machine, p.session.Client.Scheme())
+		}); err != nil {
+			return err
+		}
 	}
-	owned := machine.DeepCopy()
-	if err := controllerutil.SetControllerReference(set, owned, kube.Scheme()); err != nil {
-		return err
+	return awaitCache(ctx)
+}
+
+func awaitCache(ctx context.Context) error {
+	select {
+	case <-time.After(cacheLag):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
-	return kube.Patch(ctx, owned, client.MergeFromWithOptions(machine, client.MergeFromWithOptimisticLock{}))
+}
+
+func (p *Plan) editMachine(ctx context.Context, c Candidate, edit func(*machinev1.Machine) error) error {
+	return retry.RetryOnConflict(conflictBackoff, func() error {
+		kube, machine := p.session.Client, &machinev1.Machine{}
+		if err := kube.Get(ctx, client.ObjectKeyFromObject(c.machine), machine); err != nil {
+			return err
+		}
+		edited := machine.DeepCopy()
+		if err := edit(edited); err != nil {
+			return err
+		}
+		return kube.Patch(ctx, edited, client.MergeFromWithOptions(machine, client.MergeFromWithOptimisticLock{}))
+	})
 }

@@ -36,7 +36,8 @@ func (p *Plan) judgeHealth(ctx context.Context) error {
 
 // healthRefusal overlooks timeouts and pauses, which only put the deletion off.
 func healthRefusal(check *machinev1.MachineHealthCheck, c *Candidate) string {
-	if !healthchecks.Selects(check, cmp.Or(c.existing, c.machine).Labels) {
+	if !healthchecks.Selects(check, c.machine.Labels) &&
+		(c.existing == nil || !healthchecks.Selects(check, c.existing.Labels)) {
 		return ""
 	}
 	if sign := unhealthySign(check.Spec, c); sign != "" {

@@ -62,7 +62,7 @@ func (p *Plan) collectNodeLabels(fleet []machinev1.Machine) {
 			delete(p.NodeLabels, label)
 		}
 	}
-	if _, present := p.NodeLabels[role]; !present && (p.options.Role != "" || !hasRole) {
+	if _, present := p.NodeLabels[role]; !present && !p.SetExists && (p.options.Role != "" || !hasRole) {
 		p.NodeLabels[role] = ""
 	}
 }

@@ -33,6 +33,10 @@ func (p *Plan) selectorLabels() map[string]string {
 
 func (p *Plan) machineLabels() map[string]string {
 	labels := p.selectorLabels()
+	if p.SetExists {
+		maps.Copy(labels, p.existingSet.Spec.Template.Labels)
+		return labels
+	}
 	labels[machines.RoleLabel], labels[machines.TypeLabel] = p.options.role(), p.options.role()
 	return labels
 }
@@ -44,13 +48,18 @@ func (p *Plan) describe() (err error) {
 			return err
 		}
 	}
-	p.set, err = p.setFor(p.Servers[len(p.Servers)-1])
+	if p.set = p.existingSet; !p.SetExists {
+		p.set, err = p.setFor(p.Servers[len(p.Servers)-1])
+	}
 	return err
 }
 
 // machineFor has no providerID: the provider finds the server by its tags, and proves thereby that it is ours.
 func (p *Plan) machineFor(c Candidate) (*machinev1.Machine, error) {
 	spec, err := p.machineSpec(p.providerSpecOf(c), c.node)
+	if p.SetExists {
+		spec.LifecycleHooks = p.existingSet.Spec.Template.Spec.LifecycleHooks
+	}
 	return &machinev1.Machine{
 		TypeMeta:   metav1.TypeMeta{APIVersion: machinev1.GroupVersion.String(), Kind: "Machine"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: p.session.Namespace, Name: c.Machine, Labels: p.machineLabels()},
@@ -93,6 +102,11 @@ func (p *Plan) providerSpecOf(c Candidate) providerspec.Spec {
 		Zone: server.Zone.Slug, Flavor: server.Flavor.Slug, Image: server.Image.Slug, RootVolumeSizeGB: server.RootVolume().SizeGB,
 		AntiAffinityKey: cmp.Or(p.options.AntiAffinityKey, p.ClusterID+"_"+p.MachineSet),
 		TokenSecret:     reference(p.options.TokenSecret), UserDataSecret: reference(p.options.UserDataSecret),
+	}
+	if p.SetExists {
+		template := machines.Spec(machines.FromTemplate(p.existingSet)).Spec
+		spec.AntiAffinityKey, spec.UserDataSecret = template.AntiAffinityKey, template.UserDataSecret
+		spec.UserDataSecretSelector = template.UserDataSecretSelector
 	}
 	spec.LoadBalancerPools = c.pools()
 	_, spec.BaseDomain, _ = strings.Cut(server.Name, ".")

@@ -70,7 +70,7 @@ func (p *Plan) findMembers(ctx context.Context, moment time.Time) error {
 func (p *Plan) noteMember(member *cloud.Member) {
 	for i := range p.Servers {
 		c := &p.Servers[i]
-		if !pointsAt(member, c.server) {
+		if !machines.PointsAt(member, c.server) {
 			continue
 		}
 		action := cmp.Or(p.options.PoolMembers, Undecided)
@@ -86,15 +86,6 @@ func (p *Plan) noteMember(member *cloud.Member) {
 
 func (p *Plan) identity(c *Candidate) machines.Identity {
 	return machines.Identity{Name: c.Machine, Cluster: p.ClusterID}
-}
-
-// pointsAt compares the subnet too, as private networks may share an address range.
-func pointsAt(member *cloud.Member, server *cloud.Server) bool {
-	return slices.ContainsFunc(server.Interfaces, func(nic cloud.Interface) bool {
-		return slices.ContainsFunc(nic.Addresses, func(address cloud.Address) bool {
-			return address.Address == member.Address && address.Subnet == member.Subnet
-		})
-	})
 }
 
 // pools describes the members exactly as they are, so that the provider finds nothing to change.

@@ -42,6 +42,8 @@ type Options struct {
 	PoolMembers string
 	// IgnoreNodeLabels are shell patterns for Node labels that are not carried over.
 	IgnoreNodeLabels []string
+	// SyncPaused says that no GitOps tool will put an existing set's replicas back.
+	SyncPaused bool
 }
 
 // Candidate is a server that a pattern matches.
@@ -70,6 +72,8 @@ type Plan struct {
 	ClusterID  string      `json:"clusterID"`
 	MachineSet string      `json:"machineSet"`
 	Servers    []Candidate `json:"servers"`
+	// SetExists is true if the servers join a set that is there already.
+	SetExists bool `json:"setExists"`
 	// NodeLabels are those that the Machines and the set's template give their Nodes.
 	NodeLabels map[string]string `json:"nodeLabels,omitempty"`
 	// Refusals concern the plan as a whole.
@@ -82,6 +86,8 @@ type Plan struct {
 	session *live.Session
 	entry   projects.Entry
 	set     *machinev1.MachineSet
+	// existingSet is nil for a set that the adoption creates, or has begun to.
+	existingSet *machinev1.MachineSet
 	// unsharedLabels are the Node labels that one template cannot carry over.
 	unsharedLabels []string
 }
@@ -164,6 +170,7 @@ func NewPlan(ctx context.Context, session *live.Session, options Options) (*Plan
 	if len(p.Servers) == 0 {
 		return nil, fmt.Errorf("no server that the token in %s sees matches %s", entry.Source, strings.Join(options.Patterns, " or "))
 	}
+	p.findSet(fleet)
 	p.collectNodeLabels(fleet.Machines)
 	if err := p.findMembers(ctx, began); err != nil {
 		return nil, err
@@ -184,6 +191,14 @@ func NewPlan(ctx context.Context, session *live.Session, options Options) (*Plan
 		return nil, err
 	}
 	return p, p.reviewTemplate(ctx)
+}
+
+func (p *Plan) findSet(fleet live.Fleet) {
+	for i := range fleet.Sets {
+		if set := &fleet.Sets[i]; set.Name == p.MachineSet && !isPlaceholder(set) {
+			p.existingSet, p.SetExists = set, true
+		}
+	}
 }
 
 // machineName is the server's short name, unless its tag shows that the Machine's name had a dot.

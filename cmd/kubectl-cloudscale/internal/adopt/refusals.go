@@ -42,7 +42,7 @@ func (p *Plan) judge(ctx context.Context, moment time.Time, c *Candidate, fleet 
 		case other.Name != c.Machine && theirs.Bound() == c.UUID:
 			return "Machine " + other.Name + " runs on it", nil
 		case other.Name != c.Machine:
-		case theirs.Cluster != p.ClusterID || machines.SetName(other) != p.MachineSet || other.Labels[machines.SetLabel] != p.MachineSet:
+		case theirs.Cluster != p.ClusterID || !p.isOfTheSet(other):
 			return "Machine " + other.Name + " exists, and is not of this cluster and set", nil
 		case theirs.Bound() != "" && theirs.Bound() != c.UUID, machines.Status(other).Attempt != nil:
 			return "Machine " + other.Name + " exists, and has or is getting another server", nil
@@ -90,25 +90,32 @@ func foreignTags(id machines.Identity, tags cloud.Tags) string {
 	return ""
 }
 
+// isOfTheSet includes a Machine that an interrupted run has left on its way in.
+func (p *Plan) isOfTheSet(machine *machinev1.Machine) bool {
+	owner := metav1.GetControllerOf(machine)
+	return (owner == nil || owner.Name == p.MachineSet) &&
+		slices.Contains([]string{p.setLabel(), p.interimLabel()}, machine.Labels[machines.SetLabel])
+}
+
 // judgeSet refuses whatever would leave a MachineSet with more Machines than replicas: it would delete some.
 func (p *Plan) judgeSet(fleet live.Fleet) {
-	allExist := !slices.ContainsFunc(p.Servers, func(c Candidate) bool { return c.existing == nil || c.Retag })
+	first := p.Servers[0]
 	for i := range fleet.Sets {
-		switch other := &fleet.Sets[i]; {
-		case other.Name == p.MachineSet && isPlaceholder(other):
-		case other.Name == p.MachineSet && allExist:
-			p.Complete = true
-		case other.Name == p.MachineSet:
-			p.Refusals = append(p.Refusals, "MachineSet "+other.Name+" exists, and would delete Machines beyond its replicas; adopt under a new name")
-		case selects(other, p.Servers[0].machine):
-			p.Refusals = append(p.Refusals, "the selector of MachineSet "+other.Name+" matches the new Machines, so it would take them and delete its surplus; narrow it first")
+		other := &fleet.Sets[i]
+		if other.Name != p.MachineSet && (selects(other, first.machine) || selects(other, p.interim(first))) {
+			p.refuse("the selector of MachineSet %s matches the new Machines, so it would take them and delete its "+
+				"surplus; narrow it first", other.Name)
 		}
+	}
+	if p.SetExists {
+		p.judgeExistingSet(fleet)
+		return
 	}
 	for i := range fleet.Machines {
 		other := &fleet.Machines[i]
 		planned := slices.ContainsFunc(p.Servers, func(c Candidate) bool { return c.Machine == other.Name })
-		if !p.Complete && !planned && selects(p.set, other) && !machines.Deleting(other) {
-			p.Refusals = append(p.Refusals, "Machine "+other.Name+" has the new set's labels, but no pattern matches its server")
+		if !planned && selects(p.set, other) && !machines.Deleting(other) {
+			p.refuse("Machine %s has the new set's labels, but no pattern matches its server", other.Name)
 		}
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
 )
 
 // Verdict is the result of one check.
@@ -30,7 +29,7 @@ const (
 
 // Check is one thing that was looked at.
 type Check struct {
-	// Area is token, project, machineset, provider, safety, companions or metrics.
+	// Area is token, project, machineset, machine, provider, safety, companions or metrics.
 	Area    string  `json:"area"`
 	Subject string  `json:"subject"`
 	Verdict Verdict `json:"verdict"`
@@ -60,6 +59,14 @@ type doctor struct {
 	session *live.Session
 	fleet   live.Fleet
 	began   time.Time
+	// tokenFailed is set once a token could not list its servers.
+	tokenFailed bool
+}
+
+func newDoctor(ctx context.Context, session *live.Session) (*doctor, error) {
+	began := time.Now()
+	fleet, err := session.Fleet(ctx)
+	return &doctor{session: session, fleet: fleet, began: began}, err
 }
 
 // add records checks of one subject.
@@ -78,12 +85,23 @@ func Run(ctx context.Context, session *live.Session, options Options) (Result, e
 	if err != nil {
 		return Result{}, err
 	}
-	d := &doctor{session: session, began: time.Now()}
-	if d.fleet, err = session.Fleet(ctx); err != nil {
+	d, err := newDoctor(ctx, session)
+	if err != nil {
 		return Result{}, err
 	}
-	sources := d.fleet.Sources()
-	for _, name := range options.TokenSecrets {
+	d.checkTokens(ctx, options.TokenSecrets)
+	d.checkSets(ctx)
+	d.checkClusterID(ctx)
+	d.checkProvider(ctx)
+	d.checkSwitches(ctx)
+	d.checkCompanions(ctx)
+	d.checkMetrics(ctx, options.Monitoring, endpoints)
+	return d.Result, ctx.Err()
+}
+
+func (d *doctor) checkTokens(ctx context.Context, further []string) {
+	session, sources := d.session, d.fleet.Sources()
+	for _, name := range further {
 		if source := (projects.Source{Namespace: session.Namespace, Secret: name}); !slices.Contains(sources, source) {
 			sources = append(sources, source)
 		}
@@ -94,18 +112,12 @@ func Run(ctx context.Context, session *live.Session, options Options) (Result, e
 	for _, source := range sources {
 		d.checkToken(ctx, source)
 	}
-	d.checkSets(ctx)
-	d.checkClusterID(ctx)
-	d.checkProvider(ctx)
-	d.checkSwitches(ctx)
-	d.checkCompanions(ctx)
-	d.checkMetrics(ctx, options.Monitoring, endpoints)
-	return d.Result, ctx.Err()
 }
 
 func (d *doctor) checkToken(ctx context.Context, source projects.Source) {
 	token := d.about("token", source.String())
 	entry, servers, err := d.session.Servers(ctx, source, d.began)
+	d.tokenFailed = d.tokenFailed || err != nil
 	switch {
 	case fault.Is(err, fault.Credentials), fault.Is(err, fault.SecretMissing) && source.Secret != "":
 		token(Failed, "Put a read-write API token under the key "+projects.TokenKey+".", "%v", err)
@@ -158,12 +170,8 @@ func (d *doctor) checkToken(ctx context.Context, source projects.Source) {
 }
 
 func (d *doctor) checkSets(ctx context.Context) {
-	checker := speccheck.SetChecker{
-		Projects: d.session.Projects,
-		Secrets:  d.session.Secrets,
-		Renderer: userdata.NewRenderer(),
-	}
-	defer checker.Renderer.Close()
+	preflight := d.session.Preflight()
+	defer preflight.Close()
 	for i := range d.fleet.Sets {
 		set := &d.fleet.Sets[i]
 		report, before := d.about("machineset", set.Name), len(d.Checks)
@@ -171,19 +179,11 @@ func (d *doctor) checkSets(ctx context.Context) {
 			report(OK, "", "makes no servers, as %s", why)
 			continue
 		}
-		template := machines.FromTemplate(set)
-		// The provider's own variable cannot be seen from here, and its lack says nothing about the set.
-		if source, err := projects.SourceOf(template); err == nil && source.Secret == "" {
-			if _, err := d.session.Open(ctx, source); err != nil {
-				report(Unknown, "", "%v", err)
-				continue
-			}
-		}
-		findings, err := checker.Check(ctx, set, d.began)
+		findings, err := preflight.Check(ctx, set)
 		for _, finding := range findings {
 			report(Failed, "", "%s", finding.Problem)
 		}
-		for _, warning := range machines.Warnings(template) {
+		for _, warning := range machines.Warnings(machines.FromTemplate(set)) {
 			report(Warning, "", "%s", warning)
 		}
 		if err != nil {

@@ -138,7 +138,7 @@ func (f facts) diagnoseServer() *Diagnosis {
 	}
 	d := &Diagnosis{
 		Step: Cloud, Stuck: true, Since: f.falseSince(machines.ServerRunning), Cause: fmt.Sprintf("server %s is in the state %q", name, state),
-		Next: "Look at it in the cloudscale.ch control panel, and start it there.",
+		Next: "Look at it in the cloudscale.ch control panel. If it cannot be started there, ask their support.",
 	}
 	if machines.ControlPlaneSign(f.machine) != "" {
 		return d
@@ -146,8 +146,13 @@ func (f facts) diagnoseServer() *Diagnosis {
 	if state == cloud.StatusStopped {
 		d.Next, d.Commands = "Start it.", []string{f.oc("cloudscale", "start", f.machine.Name)}
 	}
-	d.Next += " Or delete the Machine to have it replaced."
-	d.Commands = append(d.Commands, f.oc("delete", f.ref()))
+	if volumes := len(dataVolumesOf(server)); volumes > 0 {
+		d.Next += " Do not just delete the Machine: its server has " + console.Count(volumes, "data volume") +
+			". A deletion destroys the root volume and keeps data volumes, but the next server does not get them."
+	} else if server != nil {
+		d.Next += " Or delete the Machine to have it replaced."
+		d.Commands = append(d.Commands, f.oc("delete", f.ref()))
+	}
 	return d
 }
 
@@ -234,10 +239,15 @@ func (f facts) diagnosePools() *Diagnosis {
 	}
 	d := &Diagnosis{
 		Step: Pools, Since: f.falseSince(machines.PoolsJoined), Cause: "it has not joined its load balancer pools",
-		Next: "It joins once its Node is Ready. Otherwise check loadBalancerPools against the cloudscale.ch control panel.", Commands: []string{f.oc("describe", f.ref())},
+		Next: "Wait. If this lasts for minutes, check that the provider runs.", Commands: f.doctor(),
 	}
 	if condition := conditions.Get(f.machine, machines.PoolsJoined); condition != nil && condition.Message != "" {
 		d.Cause, d.Stuck = d.Cause+": "+condition.Message, condition.Severity == machinev1.ConditionSeverityWarning || condition.Severity == machinev1.ConditionSeverityError
+	}
+	if d.Stuck {
+		d.Next = "Remove that cause, in the Machine's loadBalancerPools or in the cloudscale.ch control panel." +
+			retries
+		d.Commands = []string{f.oc("describe", f.ref())}
 	}
 	return d
 }

@@ -78,11 +78,16 @@ func (o *observer) readable(err error) bool {
 	return err == nil
 }
 
+func (o *observer) set(name string) *machinev1.MachineSet {
+	if i := slices.IndexFunc(o.fleet.Sets, func(set machinev1.MachineSet) bool { return set.Name == name }); i >= 0 {
+		return &o.fleet.Sets[i]
+	}
+	return nil
+}
+
 func (o *observer) observe(ctx context.Context, machine *machinev1.Machine) facts {
 	f := facts{now: time.Now(), machine: machine, fleet: o.fleet.Machines, nodesKnown: o.nodesKnown}
-	if i := slices.IndexFunc(o.fleet.Sets, func(set machinev1.MachineSet) bool { return set.Name == machines.SetName(machine) }); i >= 0 {
-		f.set = &o.fleet.Sets[i]
-	}
+	f.set = o.set(machines.SetName(machine))
 	o.observeServer(ctx, &f)
 	if machine.Status.NodeRef != nil {
 		f.node = o.nodes.Named(machine.Status.NodeRef.Name)

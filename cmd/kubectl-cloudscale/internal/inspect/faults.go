@@ -19,7 +19,7 @@ var remedies = map[fault.Class]string{
 	fault.Credentials:       "Put a valid read-write API token into the Secret." + retries,
 	fault.SecretMissing:     "Create the Secret, or its key." + retries,
 	fault.ProjectUnverified: "Check that the token is of the cluster's own project. Vouch for it only if you are sure.",
-	fault.Quota:             "Ask cloudscale.ch to raise the project's quota, or free some by deleting strays or scaling down." + retries,
+	fault.Quota:             "Ask cloudscale.ch to raise the project's quota, or delete orphans." + retries,
 	fault.Refused:           "Act on the cloud's message, or ask cloudscale.ch's support about it." + retries,
 	fault.NotFound:          "Check that all that the providerSpec names still exists in the project." + retries,
 	fault.Throttled:         "Wait. If it lasts, look for another program that uses the same project." + retries,

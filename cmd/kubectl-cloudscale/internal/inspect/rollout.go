@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machinesets"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/replacement"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/status"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/timing"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/metrics"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
@@ -157,7 +157,7 @@ func (r *rolloutReader) describe(view *replacement.View) Rollout {
 	for _, candidate := range view.Candidates {
 		rollout.Candidates = append(rollout.Candidates, candidate.Machine.Name)
 	}
-	switch reported := conditions.Get(view.Set, "RollingReplacement"); {
+	switch reported := status.SetConditions(view.Set).Get(rolloutCondition); {
 	case view.Settings.Mode == replacement.Off && reported == nil:
 		rollout.State = rolloutDisabled
 		rollout.Message = "The set has not opted in with the annotation " + replacement.ModeAnnotation + "=enabled"

@@ -9,13 +9,9 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/utils/ptr"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/live"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/bootimage"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/healthchecks"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/projects"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/specdiff"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/syncplan"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/providerspec"
@@ -84,23 +80,6 @@ type Pool struct {
 	Joined bool `json:"joined"`
 }
 
-// MachineSet sums up a set's Machines.
-type MachineSet struct {
-	Name    string `json:"name"`
-	Flavor  string `json:"flavor"`
-	Zone    string `json:"zone,omitempty"`
-	Desired int    `json:"desired"`
-	Ready   int    `json:"ready"`
-	// Machines counts deleting ones too.
-	Machines int `json:"machines"`
-	Drifted  int `json:"drifted"`
-	Stuck    int `json:"stuck"`
-	// ImageImportedAt is zero for a stock image, and for one that cannot be looked up.
-	ImageImportedAt time.Time `json:"imageImportedAt,omitzero"`
-	// Notes are the errors of its template, and where a rolling replacement or template sync stands.
-	Notes []string `json:"notes,omitempty"`
-}
-
 // Status is a namespace at a glance.
 type Status struct {
 	Frozen      bool         `json:"frozen"`
@@ -111,9 +90,10 @@ type Status struct {
 	Gaps []string `json:"gaps,omitempty"`
 }
 
-// Troubled reports whether a Machine is stuck or a safety stop holds.
+// Troubled reports whether a Machine is stuck, a set needs a person, or a safety stop holds.
 func (s *Status) Troubled() bool {
-	return s.Frozen || s.BreakerOpen || slices.ContainsFunc(s.Machines, Machine.Stuck)
+	return s.Frozen || s.BreakerOpen || slices.ContainsFunc(s.Machines, Machine.Stuck) ||
+		slices.ContainsFunc(s.MachineSets, func(set MachineSet) bool { return set.Troubled })
 }
 
 // Stuck reports whether the Machine needs a person.
@@ -126,10 +106,16 @@ func ReadStatus(ctx context.Context, session *live.Session, sets []string, selec
 		return nil, err
 	}
 	for _, name := range sets {
-		if !slices.ContainsFunc(o.fleet.Sets, func(set machinev1.MachineSet) bool { return set.Name == name }) {
+		if o.set(name) == nil {
 			return nil, fmt.Errorf("namespace %s has no MachineSet %q", session.Namespace, name)
 		}
 	}
+	return o.status(ctx, sets, selector), ctx.Err()
+}
+
+func (o *observer) status(ctx context.Context, sets []string, selector labels.Selector) *Status {
+	session, preflight := o.session, o.session.Preflight()
+	defer preflight.Close()
 	wanted := func(set string, machine *machinev1.Machine) bool {
 		return (len(sets) == 0 || slices.Contains(sets, set)) && selector.Matches(labels.Set(machine.Labels))
 	}
@@ -142,9 +128,8 @@ func ReadStatus(ctx context.Context, session *live.Session, sets []string, selec
 	}
 	for i := range o.fleet.Sets {
 		if set := &o.fleet.Sets[i]; wanted(set.Name, machines.FromTemplate(set)) {
-			described := describeSet(set, status.Machines)
-			described.ImageImportedAt = o.imageImportedAt(ctx, set)
-			status.MachineSets = append(status.MachineSets, described)
+			session.Progress.Step("Checking MachineSet %s", set.Name)
+			status.MachineSets = append(status.MachineSets, o.describeSet(ctx, preflight, set, status.Machines))
 		}
 	}
 	states, err := session.Switches.States(ctx)
@@ -152,55 +137,7 @@ func ReadStatus(ctx context.Context, session *live.Session, sets []string, selec
 		status.Frozen, status.BreakerOpen = states[0].Frozen, states[0].BreakerOpen
 	}
 	status.Gaps = o.gaps
-	return status, ctx.Err()
-}
-
-func describeSet(set *machinev1.MachineSet, fleet []Machine) MachineSet {
-	template := machines.Spec(machines.FromTemplate(set))
-	described := MachineSet{
-		Name: set.Name, Flavor: template.Spec.Flavor, Zone: template.Spec.Zone,
-		Desired: int(ptr.Deref(set.Spec.Replicas, 1)), Ready: int(set.Status.ReadyReplicas),
-	}
-	for _, machine := range fleet {
-		if machine.MachineSet != set.Name {
-			continue
-		}
-		if described.Machines++; len(machine.Drift) > 0 {
-			described.Drifted++
-		}
-		if machine.Stuck() {
-			described.Stuck++
-		}
-	}
-	if len(template.Errors) > 0 {
-		described.Notes = append(described.Notes, "invalid template: "+template.Errors.String())
-	}
-	if problem := healthchecks.RepairSettingsOf(set).Problem; problem != nil {
-		described.Notes = append(described.Notes, "its Machines would not be repaired: "+problem.Error())
-	}
-	for _, condition := range set.Status.Conditions {
-		if condition.Type == "RollingReplacement" {
-			described.Notes = append(described.Notes, fmt.Sprintf("rolling replacement %s: %s", condition.Reason, condition.Message))
-		}
-		if condition.Type == syncplan.ConditionType && condition.Reason != "InSync" {
-			described.Notes = append(described.Notes, "template sync "+condition.Reason+": "+condition.Message)
-		}
-	}
-	return described
-}
-
-// imageImportedAt leaves a set whose token or image is at fault to the preflight.
-func (o *observer) imageImportedAt(ctx context.Context, set *machinev1.MachineSet) time.Time {
-	template := machines.FromTemplate(set)
-	source, err := projects.SourceOf(template)
-	if err != nil || o.list(ctx, source).err != nil {
-		return time.Time{}
-	}
-	image, err := bootimage.Lookup(ctx, o.list(ctx, source).entry.Project, machines.Spec(template).Spec.Image)
-	if !o.readable(err) || image == nil {
-		return time.Time{}
-	}
-	return image.CreatedAt
+	return status
 }
 
 func (f facts) describe() Machine {

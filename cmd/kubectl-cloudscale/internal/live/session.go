@@ -52,7 +52,8 @@ type Session struct {
 
 	ClusterIDs *clusterid.Resolver
 
-	opened map[projects.Source]opened
+	cloudURL string
+	opened   map[projects.Source]opened
 }
 
 type opened struct {
@@ -86,11 +87,15 @@ func Connect(config *rest.Config, namespace string, progress *console.Progress) 
 		Prover:   projects.NewProver(kube, clock.RealClock{}, time.Minute),
 	}
 	s.ClusterIDs = clusterid.NewResolver(client.NewNamespacedClient(kube, namespace), kube, clock.RealClock{})
-	s.Projects = projects.NewRegistry(s.Secrets, os.Getenv(projects.TokenVariable), cloud.Options{
-		URL: url, UserAgent: agent,
-		AllowWrite: func(ctx context.Context, _ cloud.Write) error { return s.Switches.Frozen(ctx) },
-	})
+	s.cloudURL = url
+	s.Projects = s.NewRegistry(func(ctx context.Context, _ cloud.Write) error { return s.Switches.Frozen(ctx) })
 	return s, nil
+}
+
+// NewRegistry returns an access to the cloud of its own, which asks before each write.
+func (s *Session) NewRegistry(allowWrite func(context.Context, cloud.Write) error) *projects.Registry {
+	return projects.NewRegistry(s.Secrets, os.Getenv(projects.TokenVariable),
+		cloud.Options{URL: s.cloudURL, UserAgent: s.Config.UserAgent, AllowWrite: allowWrite})
 }
 
 // Open returns the project of a token. Its Secret is read once.

@@ -29,9 +29,11 @@ func (a *app) adoptCommand() *cobra.Command {
 	c := &adoption{app: a}
 	command := &cobra.Command{
 		Use:   "adopt PATTERN... --machineset NAME",
-		Short: "Bring existing servers under a new MachineSet",
+		Short: "Bring existing servers under a MachineSet",
 		Long: `Find servers by name pattern and show the plan. On confirmation, tag them and print their Machines
 and then a MachineSet, to be applied in that order. --apply applies them too.
+
+Into a MachineSet that exists, it needs --apply: it raises the replicas, and prints no manifests.
 
 No server is restarted or changed beyond its tags. Nothing at all is done if a server is control
 plane, belongs to another cluster or Machine, has no Node here, or would be deleted by a health check.
@@ -46,7 +48,7 @@ Nor is it while a replacement would lose a pool membership or a Node label, unle
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&c.options.MachineSet, "machineset", "", "The name of the new MachineSet")
+	flags.StringVar(&c.options.MachineSet, "machineset", "", "The name of a new or existing MachineSet")
 	flags.StringVar(&c.options.Role, "role", "",
 		"The Machines' role, which their Nodes get too (default: the MachineSet's name, and Nodes keep their roles)")
 	flags.StringVar(&c.options.ClusterID, "cluster-id", "", "The cluster's ID (default: that of the other Machines, else the infrastructure name)")
@@ -62,6 +64,8 @@ Nor is it while a replacement would lose a pool membership or a Node label, unle
 		cobra.FixedCompletions([]string{adopt.TakeOver, adopt.Leave}, cobra.ShellCompDirectiveNoFileComp))
 	flags.StringSliceVar(&c.options.IgnoreNodeLabels, "ignore-node-label", nil,
 		"A Node label, or a pattern of them, that new Nodes need not have")
+	flags.BoolVar(&c.options.SyncPaused, "sync-paused", false,
+		"Confirm that GitOps will not put the replicas of an existing MachineSet back")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "Print the plan and stop")
 	flags.BoolVarP(&c.yes, "yes", "y", false, "Do not ask")
 	flags.BoolVar(&c.apply, "apply", false, "Also create the Machines and, once they run, the MachineSet")
@@ -89,6 +93,10 @@ func (c *adoption) run(ctx context.Context) error {
 	if plan.Refused() || plan.Complete {
 		return findingsIf(plan.Refused())
 	}
+	if plan.SetExists && !c.apply {
+		return fmt.Errorf("MachineSet %s exists, so pass --apply: it would answer manifests that are applied by hand "+
+			"by deleting a Machine", plan.MachineSet)
+	}
 	manifests, err := plan.Manifests()
 	if err = cmp.Or(err, session.Switches.Frozen(ctx)); err != nil {
 		return err
@@ -100,6 +108,9 @@ func (c *adoption) run(ctx context.Context) error {
 	}
 	if err := plan.Tag(ctx); err != nil {
 		return err
+	}
+	if plan.SetExists {
+		return plan.Apply(ctx, c.timeout)
 	}
 	if err := c.printManifests(manifests); err != nil {
 		return err
@@ -147,7 +158,7 @@ func printPlan(out io.Writer, plan *adopt.Plan) {
 	}
 	console.Table(out, "", rows)
 	printPlannedMembers(out, plan)
-	if len(plan.NodeLabels) > 0 && !plan.Complete {
+	if len(plan.NodeLabels) > 0 && !plan.SetExists {
 		console.Println(out, "Node labels of the set: %s", labels.Set(plan.NodeLabels))
 	}
 	for _, warning := range plan.Warnings {
@@ -162,12 +173,21 @@ func printPlan(out io.Writer, plan *adopt.Plan) {
 	case plan.Complete:
 		console.Println(out, "MachineSet %s already has these servers. Nothing to do.", plan.MachineSet)
 	default:
-		console.Println(out, "Plan: %s under the new MachineSet %s of cluster %s.", console.Count(len(plan.Servers), "Machine"), plan.MachineSet, plan.ClusterID)
+		console.Println(out, "Plan: %s.", planSummary(plan))
 		if count := plan.Members(adopt.TakeOver) + plan.Members(adopt.Tagged); count > 0 {
 			console.Println(out, "Then drop the servers and %s from Terraform's state (terraform state rm) and "+
 				"configuration, or its next run undoes this.", console.Count(count, "pool member"))
 		}
 	}
+}
+
+func planSummary(plan *adopt.Plan) string {
+	if plan.SetExists {
+		return fmt.Sprintf("%s more under MachineSet %s, whose replicas rise by as many",
+			console.Count(plan.Joining(), "Machine"), plan.MachineSet)
+	}
+	return fmt.Sprintf("%s under the new MachineSet %s of cluster %s",
+		console.Count(len(plan.Servers), "Machine"), plan.MachineSet, plan.ClusterID)
 }
 
 func printPlannedMembers(out io.Writer, plan *adopt.Plan) {

@@ -20,10 +20,12 @@ func completeFlag(command *cobra.Command, flag string, complete cobra.Completion
 
 func (a *app) completeKubeFlags(root *cobra.Command) {
 	completeFlag(root, "namespace", a.completeNames(schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}))
-	completeFlag(root, "context", func(_ *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		config, _ := a.kube.ToRawKubeConfigLoader().RawConfig()
-		return withPrefix(slices.Collect(maps.Keys(config.Contexts)), prefix)
-	})
+	completeFlag(root, "context", a.completeContexts)
+}
+
+func (a *app) completeContexts(_ *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	config, _ := a.kube.ToRawKubeConfigLoader().RawConfig()
+	return withPrefix(slices.Collect(maps.Keys(config.Contexts)), prefix)
 }
 
 // completeNames offers the objects of a kind. A shell has no place for an error, so a failure offers none.

@@ -19,6 +19,30 @@ func guestRow(guest inspect.Guest) []string {
 	return []string{"Guest", verdicts[guest.State] + ": " + guest.Evidence}
 }
 
+func attachmentRows(e *inspect.Explanation) (rows [][]string) {
+	for _, volume := range e.DataVolumes {
+		rows = append(rows, []string{"Data volume", fmt.Sprintf("%s, %d GB", volume.UUID, volume.SizeGB)})
+	}
+	for _, network := range e.FloatingIPs {
+		rows = append(rows, []string{"Floating IP", network})
+	}
+	for _, pool := range e.Pools {
+		state := "not joined"
+		if pool.Joined {
+			state = "joined"
+		}
+		rows = append(rows, []string{"Pool", fmt.Sprintf("%s port %d, %s", pool.UUID, pool.Port, state)})
+	}
+	for _, member := range e.PoolMembers {
+		text := fmt.Sprintf("in %s (%s) port %d, %s", member.Pool, member.PoolUUID, member.Port, member.State)
+		if !member.Managed {
+			text += ", made by someone else"
+		}
+		rows = append(rows, []string{"Pool member", text})
+	}
+	return rows
+}
+
 func printAudit(out io.Writer, finding *audit.Finding) {
 	if finding == nil {
 		return

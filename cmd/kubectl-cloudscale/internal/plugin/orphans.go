@@ -142,7 +142,7 @@ func printAdoptable(out io.Writer, servers []orphans.Server) {
 	console.Table(out, "", rows)
 	console.Println(out, "%s with a Node here but no Machine, which --delete leaves alone. To adopt one:",
 		console.Count(len(servers), "server"))
-	fmt.Fprintln(out, "  oc cloudscale adopt SERVER --machineset NEW-SET --dry-run")
+	fmt.Fprintln(out, "  oc cloudscale adopt SERVER --machineset MACHINESET --dry-run")
 }
 
 func printOrphanServers(out io.Writer, servers []orphans.Server) {

@@ -95,7 +95,7 @@ Exit codes: 0 done, 1 something is wrong or was refused, 2 the command could not
 	root.AddCommand(
 		a.validateCommand(), a.schemaCommand(), a.doctorCommand(), a.statusCommand(), a.explainCommand(),
 		a.adoptCommand(), a.orphansCommand(), a.reportCommand(), a.selftestCommand(), a.rolloutCommand(),
-		a.imagesCommand(),
+		a.imagesCommand(), a.swapCheckCommand(), a.gatherCommand(),
 	)
 	root.AddCommand(a.powerCommands()...)
 	return root

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"strconv"
@@ -12,41 +13,48 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/inspect"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/kubectl-cloudscale/internal/live"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/console"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	var (
-		selector string
-		exitCode bool
-	)
 	command := &cobra.Command{
-		Use:               "status [MACHINESET...]",
-		Short:             "Show MachineSets and Machines beside their real servers",
-		Long:              "Show MachineSets and Machines beside their real servers: state, drift, load balancer pools, and what blocks them.",
-		Example:           "  oc cloudscale status\n  oc cloudscale status infra -o json",
+		Use:   "status [MACHINESET...]",
+		Short: "Show MachineSets and Machines beside their real servers",
+		Long: `Show MachineSets and Machines beside their real servers: state, drift, load balancer pools, and what
+blocks them. Each set gets a preflight.`,
+		Example: "  oc cloudscale status\n  oc cloudscale status infra -o json\n" +
+			"  oc cloudscale status --all-contexts --exit-code",
 		ValidArgsFunction: a.completeNames(machinev1.GroupVersion.WithKind("MachineSet")),
-		RunE: func(command *cobra.Command, sets []string) error {
-			parsed, err := labels.Parse(selector)
-			if err != nil {
-				return fmt.Errorf("--selector: %w", err)
-			}
-			session, err := a.connect()
-			if err != nil {
-				return err
-			}
-			status, err := inspect.ReadStatus(command.Context(), session, sets, parsed)
-			if err != nil {
-				return err
-			}
-			err = a.print(status, func(out io.Writer) { printStatus(out, status, session.Namespace) })
-			return cmp.Or(err, a.warnOfGaps(status.Gaps, exitCode), findingsIf(exitCode && status.Troubled()))
-		},
 	}
-	command.Flags().StringVarP(&selector, "selector", "l", "", "A label selector for Machines")
-	command.Flags().BoolVar(&exitCode, "exit-code", false, "Exit 1 if a Machine is stuck or a safety stop holds, and 2 if anything could not be read")
+	selector := command.Flags().StringP("selector", "l", "", "A label selector for Machines")
+	exitCode := command.Flags().Bool("exit-code", false,
+		"Exit 1 if a Machine or set needs a person or a safety stop holds, and 2 if anything could not be read")
+	contexts := a.addContextFlags(command)
 	a.addOutputFlag(command)
+	command.RunE = func(_ *cobra.Command, sets []string) error {
+		parsed, err := labels.Parse(*selector)
+		if err != nil {
+			return fmt.Errorf("--selector: %w", err)
+		}
+		read := func(ctx context.Context, session *live.Session) (*inspect.Status, error) {
+			return inspect.ReadStatus(ctx, session, sets, parsed)
+		}
+		if contexts.given(command) {
+			return survey[inspect.Status]{read, judgeStatus, statusDetails, *exitCode}.run(a, command, contexts)
+		}
+		session, err := a.connect()
+		if err != nil {
+			return err
+		}
+		status, err := read(command.Context(), session)
+		if err != nil {
+			return err
+		}
+		err = a.print(status, func(out io.Writer) { printStatus(out, status, session.Namespace) })
+		return cmp.Or(err, a.warnOfGaps(status.Gaps, *exitCode), findingsIf(*exitCode && status.Troubled()))
+	}
 	return command
 }
 
@@ -62,24 +70,31 @@ func (a *app) warnOfGaps(gaps []string, reliedOn bool) error {
 }
 
 func printStatus(out io.Writer, status *inspect.Status, namespace string) {
-	var sections []func()
-	if len(status.MachineSets) > 0 {
-		sections = append(sections, func() { printSets(out, status.MachineSets) })
+	printTables(out, status, namespace)
+	notes := statusNotes(status)
+	if stuck := stuckByCause(status); len(stuck) > 0 {
+		notes = append(notes, "For what to do: oc cloudscale explain "+stuck[0].names[0])
 	}
-	if len(status.Machines) > 0 {
-		sections = append(sections, func() { printMachines(out, status.Machines) })
+	if len(notes) > 0 {
+		fmt.Fprintln(out)
 	}
-	if len(sections) == 0 {
+	for _, note := range notes {
+		console.Println(out, "%s", note)
+	}
+}
+
+func printTables(out io.Writer, status *inspect.Status, namespace string) {
+	switch sets, fleet := status.MachineSets, status.Machines; {
+	case len(sets)+len(fleet) == 0:
 		console.Println(out, "No Machines or MachineSets found in namespace %s.", namespace)
-	}
-	if notes := statusNotes(status); len(notes) > 0 {
-		sections = append(sections, func() { fmt.Fprintln(out, console.Lines(strings.Join(notes, "\n"))) })
-	}
-	for i, section := range sections {
-		if i > 0 {
-			fmt.Fprintln(out)
-		}
-		section()
+	case len(fleet) == 0:
+		printSets(out, sets)
+	case len(sets) == 0:
+		printMachines(out, fleet)
+	default:
+		printSets(out, sets)
+		fmt.Fprintln(out)
+		printMachines(out, fleet)
 	}
 }
 
@@ -134,33 +149,6 @@ func setOf(m inspect.Machine) string {
 		return m.MachineSet + " (candidate)"
 	}
 	return m.MachineSet
-}
-
-func statusNotes(status *inspect.Status) []string {
-	var notes []string
-	note := func(format string, args ...any) { notes = append(notes, console.Line(fmt.Sprintf(format, args...))) }
-	if status.Frozen {
-		note("Cloud writes are frozen.")
-	}
-	if status.BreakerOpen {
-		note("The breaker is open: many servers vanished at once.")
-	}
-	for _, set := range status.MachineSets {
-		for _, text := range set.Notes {
-			note("MachineSet %s: %s", set.Name, text)
-		}
-	}
-	stuck := ""
-	for _, m := range status.Machines {
-		if m.Stuck() {
-			note("Machine %s is stuck: %s", m.Name, m.Diagnosis.Cause)
-			stuck = cmp.Or(stuck, m.Name)
-		}
-	}
-	if stuck != "" {
-		note("For what to do: oc cloudscale explain %s", stuck)
-	}
-	return notes
 }
 
 func stepOf(d *inspect.Diagnosis) string {

@@ -8,7 +8,7 @@ import (
 	yamlv3 "go.yaml.in/yaml/v3"
 )
 
-// The limits that docs/plugin.md states.
+// The limits that docs/reference/plugin.md states.
 const (
 	maxValues   = 150_000
 	maxDepth    = 100

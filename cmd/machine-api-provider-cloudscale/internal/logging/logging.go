@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/upstream"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
 )
@@ -18,6 +20,8 @@ const (
 	topVerbosity = 5
 	// chatter is the level of upstream's line for every step of every pass, and of lines said twice.
 	chatter = 2
+	// warning is zap's level of that name, which only its sink takes.
+	warning = -1
 )
 
 // Install makes the logger that of controller-runtime and of klog.
@@ -41,7 +45,16 @@ func (s sink) Enabled(level int) bool {
 }
 
 func (s sink) Info(level int, message string, keysAndValues ...any) {
-	s.base.V(level+s.demotion).Info(message, merge(s.values, keysAndValues)...)
+	keysAndValues = merge(s.values, keysAndValues)
+	if upstream.RoutineWarning(message) {
+		level += chatter
+	}
+	at := indexOfKey(keysAndValues, events.TypeKey)
+	if at >= 0 && keysAndValues[at+1] == corev1.EventTypeWarning {
+		s.base.GetSink().Info(warning, message, keysAndValues...)
+		return
+	}
+	s.base.V(level+s.demotion).Info(message, keysAndValues...)
 }
 
 func (s sink) Error(err error, message string, keysAndValues ...any) {

@@ -8,7 +8,10 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 )
 
 func TestAKeyIsWrittenOnceWithItsLatestValue(t *testing.T) {
@@ -27,4 +30,15 @@ func TestAKeyIsWrittenOnceWithItsLatestValue(t *testing.T) {
 	assert.Contains(t, lines[1], `"msg":"error","namespace":"b","machineset":"app","machine":"app-3","error":"cause"`)
 	assert.Contains(t, lines[2], `"machine":"app-1","valueless":null}`)
 	assert.Contains(t, lines[3], `"msg":"parent","namespace":"a","machineset":"app"}`)
+}
+
+func TestAWarningEventIsLoggedAsAWarning(t *testing.T) {
+	var output strings.Builder
+	ctx := logr.NewContext(t.Context(), logr.New(sink{base: zap.New(zap.WriteTo(&output))}))
+	events.NewRecorder(nil).Emit(ctx, &corev1.ConfigMap{}, events.Warning("Bad", "bad"), events.Normal("Good", "good"))
+
+	lines := strings.Split(strings.TrimSpace(output.String()), "\n")
+	require.Len(t, lines, 2)
+	assert.Regexp(t, `"level":"warn".*"event":"Bad"`, lines[0])
+	assert.Regexp(t, `"level":"info".*"event":"Good"`, lines[1])
 }

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controller/blocked"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controller/operations"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/controller/templatesync"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/speccheck"
@@ -65,6 +66,7 @@ func (p *Parts) addControllers(mgr manager.Manager) error {
 	for _, c := range []addable{
 		p.MachineController, p.Orphans, pools.NewController(p.poolOptions()),
 		capacities, preflights, drifts, rollouts, serverOperations, templateSyncs, hostExporters,
+		blocked.NewController(blocked.Options{Client: p.Client, Events: p.Events, Debounce: p.durations.DriftDebounce}),
 	} {
 		err = errors.Join(err, c.AddTo(mgr))
 	}

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/cmd/machine-api-provider-cloudscale/internal/dryrun"
+	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/dryrun"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/userdata"
 )
 

@@ -1,4 +1,4 @@
-# APPUiO silences alerts that lack syn="true". Other labels are a setting: docs/monitoring.md.
+# APPUiO silences alerts that lack syn="true". Other labels are a setting: docs/guides/monitoring.md.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:

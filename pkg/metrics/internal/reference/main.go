@@ -14,8 +14,8 @@ const introduction = `<!-- Generated from pkg/metrics by "go generate ./pkg/metr
 # Metrics reference
 
 Each heading is a feature gate: ` + "`-feature-gates=InventoryMetrics=false`" + ` switches that family off. Only the leader reports
-gauges, unless the text says otherwise. [Telemetry](telemetry.md) explains the stability levels and the series budget;
-the error classes are listed in [Architecture](architecture.md#error-classes).
+gauges, unless the text says otherwise. See also the [stability levels](compatibility.md#promises) and the
+[error classes](conditions.md#error-classes).
 `
 
 func main() {
@@ -32,7 +32,7 @@ func page(definitions []metrics.Definition) string {
 	text.WriteString(introduction)
 	for i, d := range definitions {
 		if i == 0 || d.Family != definitions[i-1].Family {
-			fmt.Fprintf(&text, "\n## %s\n\n%s\n\n| Metric | Type | Labels | Stability | Meaning |\n| --- | --- | --- | --- | --- |\n", d.Family.Gate, d.Family.Summary)
+			fmt.Fprintf(&text, "\n## %s\n\n%s\n\n", d.Family.Gate, d.Family.Summary)
 		}
 		stability := string(d.Stability)
 		if gone := d.Deprecation; gone.Stage != "" {
@@ -40,9 +40,9 @@ func page(definitions []metrics.Definition) string {
 		}
 		labels := ""
 		if len(d.Labels) > 0 {
-			labels = "`" + strings.Join(d.Labels, "`, `") + "`"
+			labels = "{" + strings.Join(d.Labels, ",") + "}"
 		}
-		fmt.Fprintf(&text, "| `%s` | %s | %s | %s | %s |\n", d.Name, d.Type, labels, stability, strings.ReplaceAll(d.Help, "|", `\|`))
+		fmt.Fprintf(&text, "- `%s%s` (%s, %s): %s\n", d.Name, labels, d.Type, stability, d.Help)
 	}
 	return text.String()
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func TestReferenceIsCurrent(t *testing.T) {
-	committed, err := os.ReadFile("../../../../docs/metrics.md")
+	committed, err := os.ReadFile("../../../../docs/reference/metrics.md")
 	require.NoError(t, err)
 	require.Equal(t, page(metrics.Definitions()), string(committed), "run: go generate ./pkg/metrics")
 }
