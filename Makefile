@@ -9,9 +9,12 @@ export GOFLAGS := $(shell go env GOFLAGS) -tags=kustomize_disable_go_plugin_supp
 PKGS ?= ./...
 TESTFLAGS ?=
 
-# Each test of test/rollouts and test/noise runs on one goroutine, so the race detector would only make it several times slower.
-STEPPED = $(filter %/test/rollouts %/test/noise,$(shell go list $(PKGS)))
-RACED = $(filter-out %/test/rollouts %/test/noise,$(shell go list $(PKGS)))
+# The race detector makes a test several times slower, and has little to find in two kinds of package.
+# In the first, each test takes one step at a time. The second drives the provider's race build, a process of its own.
+SERIAL := %/test/rollouts %/test/noise %/internal/model %/config/monitoring %/templatesync %/internal/validate
+DRIVERS := %/test/e2e %/test/promise
+PACKAGES = $(shell go list $(PKGS))
+go-test = $(if $(1),@echo go test $(2) $(TESTFLAGS); go test $(2) -vet=off -count=1 -p 2 -timeout 45m $(TESTFLAGS) $(1))
 
 PROVIDER := $(CURDIR)/bin/machine-api-provider-cloudscale
 
@@ -28,10 +31,11 @@ help: ## List the targets
 build: ## Build the programs into bin/
 	go build -o bin/ ./cmd/...
 
-test: build tools ## Run the tests with the race detector; narrow with PKGS and TESTFLAGS
+test: build tools ## Run the tests; narrow with PKGS and TESTFLAGS
 	go build -race -o bin/race/ ./cmd/machine-api-provider-cloudscale
-	$(if $(STEPPED),go test -vet=off -count=1 $(TESTFLAGS) $(STEPPED))
-	$(if $(RACED),@echo go test -race $(PKGS); go test -race -vet=off -count=1 -p 2 -parallel 8 -timeout 45m $(TESTFLAGS) $(RACED))
+	$(call go-test,$(filter $(SERIAL),$(PACKAGES)))
+	$(call go-test,$(filter-out $(SERIAL) $(DRIVERS),$(PACKAGES)),-race -parallel 8)
+	$(call go-test,$(filter $(DRIVERS),$(PACKAGES)),-parallel 8)
 
 demo: build ## Run workloads on MachineSets, with a local cluster and a simulated cloud
 	@hack/tools.sh $(DEMO_TOOLS)

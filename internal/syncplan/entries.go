@@ -140,7 +140,7 @@ var ownSettings = []string{"do-not-disrupt", "rolling-replacement-keep", "volume
 
 // perMachineAnnotations tell of one Machine, or ask for its removal or repair.
 var perMachineAnnotations = []string{
-	machines.DeleteMark, "machine.openshift.io/cluster-api-delete-machine", "host.metal3.io/external-remediation",
+	machines.DeleteMark, "machine.openshift.io/cluster-api-delete-machine", machines.HandOverAnnotation,
 	machinecontroller.MachineInstanceStateAnnotationName, "machine.openshift.io/machine",
 	corev1.LastAppliedConfigAnnotation,
 }

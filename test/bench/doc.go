@@ -33,7 +33,9 @@
 //
 //   - At a limit of 100m: The measured CPU time times ten. No container enforced that either.
 //
-//     make bench BENCHFLAGS='-only thousand -profiles /tmp'   # one part, with profiles, which cost memory too
+// To run one part, with profiles, which cost memory too:
+//
+//	make bench BENCHFLAGS='-only thousand -profiles /tmp'
 //
 // The chart goes to bin/bench/performance.svg. Call counts do not depend on the clock, so a test asserts them too.
 //

@@ -171,7 +171,8 @@ func (c *crasher) live(name string, inCreate, inDelete *crashPoint) (createCalls
 }
 
 func crashScenario(t *testing.T) *crasher {
-	s := scenario.New(t, scenario.WithAPIProxy())
+	// A race build takes seconds to start, and these tests start the provider again at every call.
+	s := scenario.New(t, scenario.WithAPIProxy(), scenario.WithoutRaceDetector())
 	s.Project.AddServer(cloudsim.ServerSeed{Name: s.Name("bystander"), Status: cloudsim.StatusStopped})
 	// With no Machine left, only a MachineSet tells a new process which token and cluster to tidy up for.
 	s.NewMachineSet("idle", 0)

@@ -132,14 +132,16 @@ func TestLargeSelectedSecretsKeepManyNewMachinesWithinTheMemoryLimit(t *testing.
 				scenario.Set("userDataSecretSelector", scenario.Object{"matchLabels": scenario.Object{"large": "yes"}}))
 			s.WaitUntil("the Machines", func() bool { return len(s.Machines("app")) == machines })
 
-			s.StartProvider(fmt.Sprint("-max-concurrent-creates=", machines))
+			// Each try lists the Secrets, and every other test shares the API server.
+			s.StartProvider(fmt.Sprint("-max-concurrent-creates=", machines), "-retry-interval=5m", "-zap-log-level=info")
 			watching, stopWatching := context.WithCancel(t.Context())
 			defer stopWatching()
 			pid, watched := s.Provider.PID(), make(chan faultsPeaks, 1)
 			go func() { watched <- faultsWatchMemory(watching, pid) }()
 			for _, machine := range s.Machines("app") {
 				if secrets*secretSize > userdata.MaxInput {
-					assert.Contains(t, faultsWaitBlocked(s, machine.Name, fault.UserData), "exceed the input limit")
+					held := s.WaitCondition(machine.Name, "CloudReconciled", corev1.ConditionFalse, fault.UserData.Reason())
+					assert.Contains(t, held.Message, "exceed the input limit")
 				} else {
 					s.WaitPhase(machine.Name, scenario.Provisioned)
 					assert.JSONEq(t, fmt.Sprintf(`{"secrets": %d}`, secrets), s.Server(machine.Name).UserData)
@@ -147,6 +149,7 @@ func TestLargeSelectedSecretsKeepManyNewMachinesWithinTheMemoryLimit(t *testing.
 			}
 			stopWatching()
 			peaks := <-watched
+			s.Provider.Kill()
 			t.Logf("peak memory: provider %d MiB, renderer %d MiB", peaks.provider>>20, peaks.renderers>>20)
 			require.Positive(t, peaks.provider)
 			assert.Less(t, peaks.provider+peaks.renderers, 96<<20)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/cloudsim"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
@@ -99,6 +100,12 @@ func TestSwapCheckSaysGoOnlyIfNothingInTheCloudWouldChange(t *testing.T) {
 	s.Project.SetServerTags(s.Server(c).UUID, scenario.IdentityTags("another"))
 	fresh := s.NewMachine("fresh")
 	s.NewMachineSet("routers", 0, poolsServe(preflightUnknownUUID))
+	sick := s.NewMachine("sick")
+	s.SeedServer("sick", cloudsim.ServerSeed{})
+	swapWriteAsAPPUiO(s, sick)
+	scenario.Update(s, sick, func(m *machinev1.Machine) {
+		metav1.SetMetaDataAnnotation(&m.ObjectMeta, "host.metal3.io/external-remediation", "")
+	})
 	rolloutSet(s, "worker", "", "enabled")
 	scenario.Update(s, deployment.Name, func(d *appsv1.Deployment) { d.Spec.Template.Spec.Containers[0].Args = nil })
 	check(1, map[string]string{
@@ -106,10 +113,11 @@ func TestSwapCheckSaysGoOnlyIfNothingInTheCloudWouldChange(t *testing.T) {
 		"failed machine " + b:                            "is not in the token's project",
 		"failed machine " + c:                            "not provably",
 		"failed machine " + fresh:                        "no server yet",
+		"failed machine " + sick:                         "asked for its repair",
 		"failed machineset routers":                      "the project has no pool",
 		"failed machineset worker":                       "rolling replacement",
 		"failed provider Deployment":                     "takes no Lease",
-		"warning project Secret " + scenario.TokenSecret: "only 2 of its 3",
+		"warning project Secret " + scenario.TokenSecret: "only 3 of its 4",
 	})
 
 	s.Cloud.RevokeToken(s.Token)

@@ -64,7 +64,7 @@ func TestATraceSurvivesACrashAndJoinsTheLog(t *testing.T) {
 }
 
 func assertLogKeys(t *testing.T, log, trace string) {
-	assert.Equal(t, logKeys, documentedLogKeys(t))
+	assert.ElementsMatch(t, logKeys, documentedLogKeys(t))
 	written := map[string]bool{}
 	for _, line := range jsonLines(t, log) {
 		assert.Subset(t, slices.Collect(maps.Keys(line)), []string{"ts", "level", "msg"})
@@ -95,15 +95,15 @@ func jsonLines(t *testing.T, log string) []map[string]json.RawMessage {
 }
 
 func documentedLogKeys(t *testing.T) []string {
-	path, err := cluster.RepoPath("docs", "tracing.md")
+	path, err := cluster.RepoPath("docs", "guides", "tracing.md")
 	require.NoError(t, err)
 	page, err := os.ReadFile(path)
 	require.NoError(t, err)
 	_, table, _ := strings.Cut(string(page), "| Key |")
 	table, _, _ = strings.Cut(table, "\n\n")
 	var keys []string
-	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\|").FindAllStringSubmatch(table, -1) {
-		keys = append(keys, row[1])
+	for _, row := range regexp.MustCompile("(?m)^\\| `(.+?)` \\|").FindAllStringSubmatch(table, -1) {
+		keys = append(keys, strings.Split(row[1], "`, `")...)
 	}
 	return keys
 }

@@ -123,16 +123,18 @@ func leaveCreating(w *world) {
 
 // reachReplacing leaves one set halted, and another waiting for a new Machine that never joins.
 func reachReplacing(w *world) {
-	old := map[string]string{}
-	for set, timeout := range map[string]string{"halted": "1s", "rolling": "876000h"} {
+	roll := func(set, timeout string) (old string) {
 		w.NewMachineSet(set, 1)
-		old[set] = w.WaitRunning(set, 1)[0]
+		old = w.WaitRunning(set, 1)[0]
 		w.EditMachineSet(set, scenario.Set("flavor", neverJoins))
 		annotateSet(w.Scenario, set, map[string]string{rolloutMode: "enabled", rolloutMode + "-ready-timeout": timeout})
+		return old
 	}
+	// One after the other, since a Machine that is waited for uses up the cluster's budget.
+	old := roll("halted", "1s")
 	w.WaitEvent("halted", "RolloutHalted")
 	// A Machine that is kept for a look would go with the time that passes after a snapshot.
-	for _, name := range slices.DeleteFunc(w.named("halted"), func(name string) bool { return name == old["halted"] }) {
+	for _, name := range slices.DeleteFunc(w.named("halted"), func(name string) bool { return name == old }) {
 		require.NoError(
 			w.T,
 			client.IgnoreNotFound(w.Client.Delete(w.Ctx, &machinev1.Machine{ObjectMeta: w.Meta(name)})),
@@ -140,6 +142,7 @@ func reachReplacing(w *world) {
 	}
 	w.WaitUntil("one Machine to remain", func() bool { return len(w.named("halted")) == 1 })
 	w.WaitCondition(w.WaitRunning("halted", 1)[0], "Drifted", corev1.ConditionTrue, "Outdated")
+	roll("rolling", "876000h")
 	w.WaitUntil("the new Machine to be waited for", func() bool {
 		return strings.Contains(
 			waitSetCondition(w.Scenario, "rolling", "RollingReplacement", "Replacing").Message,

@@ -16,6 +16,8 @@ import (
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/test/scenario"
 )
 
+const capacityLabels = "capacity.cluster-autoscaler.kubernetes.io/labels"
+
 // snapshot is all that the provider has stored, in the cluster and in the cloud.
 type snapshot struct {
 	Sets     []machinev1.MachineSet     `json:"machineSets,omitempty"`
@@ -109,6 +111,13 @@ func (r record) isJSON() bool { return strings.HasPrefix(r.text, "{") }
 func (w *world) values(of snapshot) facts {
 	seen := facts{}
 	for _, r := range of.records() {
+		if strings.HasSuffix(r.place, capacityLabels) {
+			// A list that may gain entries.
+			for entry := range strings.SplitSeq(r.text, ",") {
+				seen.add(r.owner, r.place, entry)
+			}
+			continue
+		}
 		var value any = r.text
 		if r.isJSON() {
 			require.NoError(w.T, json.Unmarshal([]byte(r.text), &value))

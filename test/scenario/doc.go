@@ -10,17 +10,16 @@
 //		s.WaitRunning("app", 2)
 //	}
 //
-// The provider has the rights of the shipped ServiceAccount and no more. Every scenario also fails if it
-// is refused one, panics, has a data race or lets a secret show. A scenario's methods fail the test,
-// so call them on the test's goroutine only; hooks should use the Provider, Cloud and Project directly.
+// A scenario's methods fail the test, so call them on the test's goroutine only; hooks should use the Provider,
+// Cloud and Project directly.
 //
-// The tests of a package share one cluster without workloads and one with them, each started on demand. Each
-// scenario has its own namespace, simulator, address range and provider, and its Pods run only on its own Nodes. The
-// provider is built with the race detector, runs at top verbosity, and lists and retries every second.
+// There is one cluster without workloads and one with them, each started on demand. A scenario's Pods run only on
+// its own Nodes. The provider is built with the race detector, has the rights of the shipped ServiceAccount, runs at
+// top verbosity, and lists and retries every second.
 //
 // Every scenario plants markers in its token and Secrets. It fails if one shows, plain or in base64, in a log,
-// event, Machine, MachineSet or metric, or if a provider panics or reports a data race. A failed test prints the end
-// of the provider's log, the Machines, the events and the servers.
+// event, Machine, MachineSet or metric, or if a provider is refused a right, panics or reports a data race. A failed
+// test prints the end of the provider's log, the Machines, the events and the servers.
 //
 // A helper that can show an absence, such as s.WaitGone, s.Phases, s.Events or s.Metric, fails on a name that the
 // scenario has never seen. WaitResolved fails on an alert that has never fired.

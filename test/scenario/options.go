@@ -55,7 +55,8 @@ func WithProviderStopped() Option {
 	return func(s *settings) { s.stopped = true }
 }
 
-// WithoutRaceDetector runs the provider's plain build, for a test that measures its memory or CPU time.
+// WithoutRaceDetector runs the provider's plain build, for a test that measures its memory or CPU time, or
+// starts it very often.
 func WithoutRaceDetector() Option {
 	return func(s *settings) { s.plainBuild = true }
 }

@@ -112,6 +112,10 @@ func (d *doctor) checkOptIns() {
 			d.about("machine", machine.Name)(Failed, fix,
 				"it names loadBalancerPools, which it would join with the swap")
 		}
+		if _, asked := machine.Annotations[machines.HandOverAnnotation]; asked {
+			d.about("machine", machine.Name)(Failed, "Repair or delete the Machine before the swap.",
+				"a health check has asked for its repair, which could reboot its server with the swap")
+		}
 	}
 }
 

@@ -66,6 +66,9 @@ func (b *bundle) addObjects(ctx context.Context, k kind) {
 	b.addJSON("objects/"+strings.ToLower(k.name)+".json", &list, err)
 }
 
+// inlineSecrets are fields that no provider reads, but that people try in a providerSpec.
+var inlineSecrets = []string{"userdata", "user_data", "token", "apitoken", "password"}
+
 // strip blanks, at any depth, the places where people put secrets that are in no Secret, and the copies of them.
 func strip(node any) {
 	switch node := node.(type) {
@@ -84,7 +87,10 @@ func strip(node any) {
 				variable["value"] = redacted
 			}
 		}
-		for _, inner := range node {
+		for key, inner := range node {
+			if slices.Contains(inlineSecrets, strings.ToLower(key)) {
+				node[key] = redacted
+			}
 			strip(inner)
 		}
 	}
