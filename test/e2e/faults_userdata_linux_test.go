@@ -133,14 +133,16 @@ func TestLargeSelectedSecretsKeepManyNewMachinesWithinTheMemoryLimit(t *testing.
 			s.WaitUntil("the Machines", func() bool { return len(s.Machines("app")) == machines })
 
 			// Each try lists the Secrets, and every other test shares the API server.
-			s.StartProvider(fmt.Sprint("-max-concurrent-creates=", machines), "-retry-interval=5m", "-zap-log-level=info")
+			s.StartProvider(fmt.Sprint("-max-concurrent-creates=", machines),
+				"-retry-interval=5m", "-zap-log-level=info")
 			watching, stopWatching := context.WithCancel(t.Context())
 			defer stopWatching()
 			pid, watched := s.Provider.PID(), make(chan faultsPeaks, 1)
 			go func() { watched <- faultsWatchMemory(watching, pid) }()
 			for _, machine := range s.Machines("app") {
 				if secrets*secretSize > userdata.MaxInput {
-					held := s.WaitCondition(machine.Name, "CloudReconciled", corev1.ConditionFalse, fault.UserData.Reason())
+					held := s.WaitCondition(machine.Name, "CloudReconciled", corev1.ConditionFalse,
+						fault.UserData.Reason())
 					assert.Contains(t, held.Message, "exceed the input limit")
 				} else {
 					s.WaitPhase(machine.Name, scenario.Provisioned)
