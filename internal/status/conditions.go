@@ -105,7 +105,7 @@ func (c *Condition) Of(object client.Object) *machinev1.Condition {
 
 // Due reports whether Store would write.
 func (c *Condition) Due(object client.Object, wanted *machinev1.Condition) bool {
-	if conditions.IsEquivalentTo(c.Of(object), escaped(wanted)) {
+	if conditions.IsEquivalentTo(c.Of(object), escaped(wanted)) && !c.halfMoved(object) {
 		return false
 	}
 	ignored, _ := c.ignored.Get(object.GetUID())

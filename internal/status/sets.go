@@ -38,6 +38,14 @@ func SetConditions(set *machinev1.MachineSet) Conditions {
 	return all
 }
 
+// halfMoved reports a condition that has reached a set's status and is still in its annotation. The move takes two
+// writes, and the second can fail.
+func (c *Condition) halfMoved(object client.Object) bool {
+	set, isSet := object.(*machinev1.MachineSet)
+	return isSet && Conditions(set.Status.Conditions).Get(c.kind) != nil &&
+		machines.Record[Conditions](set, conditionsAnnotation).Get(c.kind) != nil
+}
+
 // storeOnSet tries the status each time, so that a condition moves there once the cluster has been upgraded.
 func (c *Condition) storeOnSet(ctx context.Context, set *machinev1.MachineSet, wanted *machinev1.Condition) error {
 	if wanted == nil && Conditions(set.Status.Conditions).Get(c.kind) == nil {

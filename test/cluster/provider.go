@@ -30,6 +30,8 @@ type ProviderOptions struct {
 	Binary string
 	// Race builds the provider with the race detector, which writes its reports to the log.
 	Race bool
+	// Scraped keeps a race build at full priority, as a scrape must end within Prometheus's interval of a second.
+	Scraped bool
 }
 
 // Provider is the real provider binary. It keeps its addresses and its log across restarts,
@@ -60,7 +62,7 @@ func (c *Cluster) NewProvider(opts ProviderOptions) (*Provider, error) {
 	if err != nil || !net.ParseIP(cloud.Hostname()).IsLoopback() {
 		return nil, fmt.Errorf("CloudURL %q is not a simulator on a loopback address", opts.CloudURL)
 	}
-	p := &Provider{cluster: c, binary: opts.Binary, yields: opts.Race}
+	p := &Provider{cluster: c, binary: opts.Binary, yields: opts.Race && !opts.Scraped}
 	if p.binary == "" {
 		if p.binary, err = c.binary(program{name: ProviderName, race: opts.Race}); err != nil {
 			return nil, err

@@ -52,7 +52,7 @@ func alertsFireAndResolve(s *scenario.Scenario, faults ...alertsFault) {
 
 func TestAlertsNameWhyAMachineSetGetsNoServer(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithMonitoring())
 	alertsFireAndResolve(s,
 		alertsFault{"misspelt", []string{"CloudscaleInvalidSpec", "CloudscaleMachineSetDegraded", "MachineWithNoRunningPhase"}, func(set string) func() {
 			s.NewMachineSet(set, 1, scenario.Set("flavor", "flex-16-44"))
@@ -92,7 +92,7 @@ func TestAlertsNameWhyAMachineSetGetsNoServer(t *testing.T) {
 func TestAlertsNameWhatHappenedToAServer(t *testing.T) {
 	t.Parallel()
 	joins := func(server cloudsim.Server) bool { return !strings.HasPrefix(server.Name, "silent") }
-	s := scenario.New(t, scenario.WithKubelets(cluster.KubeletOptions{RunsOn: joins}))
+	s := scenario.New(t, scenario.WithMonitoring(), scenario.WithKubelets(cluster.KubeletOptions{RunsOn: joins}))
 	running := func(set string) string {
 		s.NewMachineSet(set, 1)
 		return s.WaitRunning(set, 1)[0]
@@ -124,7 +124,7 @@ func TestAlertsNameWhatHappenedToAServer(t *testing.T) {
 
 func TestAlertsFollowRefusedCreatesUntilTheProviderGivesUp(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithMonitoring())
 	m := s.Monitor("CloudscaleQuotaExceeded", "CloudscaleMachineBlocked", "CloudscaleMachineFailed")
 	s.Project.SetQuota(0, cloudsim.QuotaDetail)
 	s.NewMachineSet("app", 1)
@@ -149,7 +149,8 @@ func TestAlertsFollowRefusedCreatesUntilTheProviderGivesUp(t *testing.T) {
 
 func TestAlertsOnAStuckDeletionOutliveARestart(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t, scenario.WithFlags("-old-deletion-threshold="+prometheus.Shorten(6*time.Hour).String()))
+	s := scenario.New(t, scenario.WithMonitoring(),
+		scenario.WithFlags("-old-deletion-threshold="+prometheus.Shorten(6*time.Hour).String()))
 	s.NewMachineSet("app", 3)
 	name := s.NewMachine("held", scenario.Label(scenario.MachineSetLabel, "storage"), scenario.PreDrainHooks("ceph"))
 	s.WaitPhase(name, scenario.Running)
@@ -171,7 +172,7 @@ func TestAlertsOnAStuckDeletionOutliveARestart(t *testing.T) {
 
 func TestAlertsSeeATreadmillOfShortLivedMachines(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t, scenario.WithoutKubelets())
+	s := scenario.New(t, scenario.WithMonitoring(), scenario.WithoutKubelets())
 	m := s.Monitor("CloudscaleReplacementTreadmill", "ClusterAutoscalerExcessiveSilentNodeCleanup")
 	s.NewMachineSet("app", 3)
 	scenario.Update(s, "app", func(set *machinev1.MachineSet) {
@@ -192,7 +193,7 @@ func TestAlertsSeeATreadmillOfShortLivedMachines(t *testing.T) {
 func TestAlertsSeeAShortCircuitedHealthCheck(t *testing.T) {
 	t.Parallel()
 	const alert = "MachineHealthCheckUnterminatedShortCircuit"
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithMonitoring())
 	s.NewMachineSet("app", 1)
 	uuid := s.Server(s.WaitRunning("app", 1)[0]).UUID
 	s.Project.SetStatus(uuid, cloudsim.StatusStopped)

@@ -37,7 +37,7 @@ func alertsWaitNaming(s *scenario.Scenario, m *scenario.Monitor, alert string, l
 
 func TestAlertsSeeAStandbyWithoutALeader(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t, scenario.WithProviderStopped())
+	s := scenario.New(t, scenario.WithMonitoring(), scenario.WithProviderStopped())
 	lease := &coordinationv1.Lease{ObjectMeta: s.Meta("3a21cedd.appuio.io"), Spec: coordinationv1.LeaseSpec{
 		HolderIdentity: new("a-hung-pod"), LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro()),
 	}}
@@ -60,7 +60,7 @@ func TestAlertsSeeAStandbyWithoutALeader(t *testing.T) {
 
 func TestAlertsSeeAnOutageWhileNothingScales(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithMonitoring())
 	s.NewMachineSet("app", 1)
 	s.WaitRunning("app", 1)
 	m := s.Monitor("CloudscaleAPIFailing", "CloudscaleSweepStale")
@@ -79,7 +79,7 @@ func TestAlertsSeeAnOutageWhileNothingScales(t *testing.T) {
 
 func TestAlertsSeeAReadOnlyToken(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithMonitoring())
 	m := s.Monitor("CloudscaleCredentialsUnusable")
 	readOnly := s.NewMarker()
 	s.Project.AddReadOnlyToken(readOnly)
@@ -95,7 +95,7 @@ func TestAlertsSeeAReadOnlyToken(t *testing.T) {
 
 func TestAlertsSeeTheSafetyStopsAndAStray(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithMonitoring())
 	s.NewMachineSet("app", 3)
 	s.WaitRunning("app", 3)
 	m := s.Monitor("CloudscaleBreakerOpen", "CloudscaleWritesFrozen", "CloudscaleStrayServers",

@@ -78,7 +78,7 @@ func alertsWaitBody(s *scenario.Scenario, url, text string) {
 
 func TestOneCloudOutageIsOneNotification(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithMonitoring())
 	for _, set := range []string{"app", "infra"} {
 		s.NewMachineSet(set, 1)
 		s.WaitMetric("mapi_cloudscale_machineset_ready_replicas", cluster.Labels{"machineset": set}, 1)

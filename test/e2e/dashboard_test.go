@@ -19,7 +19,7 @@ import (
 
 func TestQuestionsAndDashboardHaveAnswersFromARealFleet(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithMonitoring())
 	m := s.MonitorWith(prometheus.Options{HealthChecks: true, FullWindows: true})
 	m.WaitValue("mapi_cloudscale_leader", 1) // A rate needs a sample from before the steps.
 

@@ -181,7 +181,8 @@ func exporterPrometheus(s *scenario.Scenario, jobs ...scenario.Object) *promethe
 
 func TestExporterOnAHostIsScrapedThroughItsEndpointSlice(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t, scenario.WithDedicatedCluster(cluster.Options{}), scenario.WithAPIProxy())
+	s := scenario.New(t, scenario.WithMonitoring(),
+		scenario.WithDedicatedCluster(cluster.Options{}), scenario.WithAPIProxy())
 	exporter, alerts := exporterStart(t), s.Monitor("CloudscaleHostExporterMisconfigured")
 	s.NewMachineSet("win", 1)
 	exporterSet(s, "win", "", "windows", "-path", "/host/metrics", "-interval", "2s",

@@ -17,7 +17,7 @@ func TestDeclaredPricesAndQuotaGiveSpendAndAlerts(t *testing.T) {
 		name         = "machine-api-provider-cloudscale-cost"
 		low, invalid = "CloudscaleQuotaLow", "CloudscaleCostSettingsInvalid"
 	)
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithMonitoring())
 	m := s.Monitor(low, invalid)
 	s.NewMachineSet("app", 2)
 	names := s.WaitRunning("app", 2)

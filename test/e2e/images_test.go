@@ -20,7 +20,7 @@ func TestAnOldBootImageAlertsAndIsReplacedAndPruned(t *testing.T) {
 		created = "mapi_cloudscale_machineset_image_created_timestamp_seconds"
 		signed  = "https://images.invalid/rhcos.qcow2?signature=hunter2hunter2"
 	)
-	s := scenario.New(t, scenario.WithoutKubelets())
+	s := scenario.New(t, scenario.WithMonitoring(), scenario.WithoutKubelets())
 	p, m, app := pluginOf(t, s), s.Monitor(alert), cluster.Labels{"machineset": "app"}
 	old := s.Project.SeedCustomImage(
 		cloudsim.CustomImage{Name: "first", Slug: "rhcos", CreatedAt: time.Now().AddDate(0, 0, -400)})

@@ -92,7 +92,7 @@ func TestAStorageNodeIsResizedAndRepairedOnItsOwnServerThoughTheProviderIsKilled
 
 func TestThePluginRebootsStopsAndStartsAServer(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithMonitoring())
 	p := pluginOf(t, s)
 	s.NewMachineSet("app", 1)
 	name := s.WaitRunning("app", 1)[0]
@@ -133,7 +133,7 @@ func TestThePluginRebootsStopsAndStartsAServer(t *testing.T) {
 func TestRepairAlertsFireAndResolve(t *testing.T) {
 	t.Parallel()
 	const stuck, failed = "CloudscaleServerOperationStuck", "CloudscaleRepairFailed"
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithMonitoring())
 	monitor := s.Monitor(stuck, failed)
 	s.NewMachineSet("app", 1)
 	name := s.WaitRunning("app", 1)[0]

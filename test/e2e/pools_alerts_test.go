@@ -14,7 +14,7 @@ import (
 func TestPoolsAndVolumesAlertUntilTheyAreMended(t *testing.T) {
 	t.Parallel()
 	const blocked, attached = "CloudscalePoolMembershipBlocked", "CloudscaleVolumesNotDetaching"
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithMonitoring())
 	m := s.Monitor(blocked, attached)
 	pool := poolsNew(s, "ingress")
 	refusal := s.Cloud.Inject(cloudsim.Fault{Route: poolsAddMember, Status: 400, Body: `{"subnet":["The subnet is in another zone."]}`})
@@ -38,7 +38,7 @@ func TestPoolsAndVolumesAlertUntilTheyAreMended(t *testing.T) {
 func TestPoolsAlertOnAFloatingIPThatLosesItsServer(t *testing.T) {
 	t.Parallel()
 	const alert = "CloudscaleFloatingIPAbandoned"
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithMonitoring())
 	m := s.Monitor(alert)
 	m.WaitValue("mapi_cloudscale_floating_ip_warnings_total", 0)
 

@@ -10,7 +10,7 @@ import (
 func TestAlertsComeBeforeAScaleUpNeedsThem(t *testing.T) {
 	t.Parallel()
 	const preflight, companions = "CloudscaleMachineSetPreflightFailing", "CloudscaleCompanionsUnhealthy"
-	s := scenario.New(t, scenario.WithoutKubelets())
+	s := scenario.New(t, scenario.WithMonitoring(), scenario.WithoutKubelets())
 	s.Start(s.NewProvider(cluster.ProviderOptions{Args: []string{companionsTarget}}))
 	m := s.Monitor(preflight, companions)
 

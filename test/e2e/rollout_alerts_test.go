@@ -15,7 +15,7 @@ import (
 
 func TestRolloutAndDriftAlertsFireAndResolve(t *testing.T) {
 	t.Parallel()
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithMonitoring())
 	faults := map[string]string{
 		"CloudscaleMachinesOutdated": "manual", "CloudscaleRolloutHalted": "bad-image",
 		"CloudscaleRolloutBlocked": "typo", "CloudscaleRolloutStalled": "held",

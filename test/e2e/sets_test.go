@@ -97,7 +97,7 @@ func TestAdmissionRefusesASelectorThatLeavesMachinesBehindAndLetsAdoptThrough(t 
 func TestMachinesLeftBehindAreReportedWithoutTheWebhook(t *testing.T) {
 	t.Parallel()
 	const alert = "CloudscaleMachinesLeftBehind"
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithMonitoring())
 	monitor := s.Monitor(alert)
 	s.NewMachineSet("app", 1)
 	old := s.WaitRunning("app", 1)[0]

@@ -26,7 +26,7 @@ func templateSyncTaints(taints ...corev1.Taint) scenario.Edit {
 func TestTemplateSyncReachesNodesAndServersAndAlertsWhenStuck(t *testing.T) {
 	t.Parallel()
 	const alert, rack = "CloudscaleTemplateSyncStuck", "example.net/rack"
-	s := scenario.New(t)
+	s := scenario.New(t, scenario.WithMonitoring())
 	monitor := s.Monitor(alert)
 	s.NewMachineSet("typo", 0)
 	templateSyncSet(s, "typo", "enabeld")

@@ -45,7 +45,7 @@
 //   - Autoscale: s.Autoscale(set, min, max), s.StartAutoscaler.
 //   - Measure the provider's memory or CPU time: scenario.WithoutRaceDetector().
 //   - Change something cluster-wide: scenario.WithDedicatedCluster.
-//   - See an alert fire and resolve in a real Prometheus: s.Monitor.
+//   - See an alert fire and resolve in a real Prometheus: scenario.WithMonitoring(), then s.Monitor.
 //   - Receive spans in the collector's real receiver: collector.Start, then Wait, Spans.
 //   - Put existing Machines into a new set: s.NewMachineSetOf.
 //   - Run the commands of a page: s.RunDocumented, s.NewShell.

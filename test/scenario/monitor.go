@@ -29,6 +29,7 @@ func (s *Scenario) Monitor(alerts ...string) *Monitor {
 // MonitorWith is Monitor with further options. It fills in the namespace and the providers.
 func (s *Scenario) MonitorWith(options prometheus.Options) *Monitor {
 	s.T.Helper()
+	require.True(s.T, s.settings.monitored, "Monitor needs scenario.WithMonitoring()")
 	options.Namespace = s.Namespace
 	for _, provider := range s.providers {
 		options.Providers = append(options.Providers, provider.MetricsAddress)

@@ -15,7 +15,7 @@ type settings struct {
 	kubelets   *cluster.KubeletOptions
 	dedicated  *cluster.Options
 
-	stopped, proxy, plainBuild, workloads, withoutKubelets bool
+	stopped, proxy, plainBuild, monitored, workloads, withoutKubelets bool
 }
 
 // WithFlags adds provider flags, which override the scenario's own.
@@ -59,6 +59,11 @@ func WithProviderStopped() Option {
 // starts it very often.
 func WithoutRaceDetector() Option {
 	return func(s *settings) { s.plainBuild = true }
+}
+
+// WithMonitoring lets the scenario call Monitor. Its provider then gets the CPU to answer each scrape in time.
+func WithMonitoring() Option {
+	return func(s *settings) { s.monitored = true }
 }
 
 // WithAPIProxy leads the provider's Kubernetes requests through s.Proxy.

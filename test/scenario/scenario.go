@@ -171,7 +171,7 @@ func (s *Scenario) NewProvider(opts cluster.ProviderOptions) *cluster.Provider {
 	} else if opts.Config == nil {
 		opts.Config = s.Identity
 	}
-	opts.Race = !s.settings.plainBuild
+	opts.Race, opts.Scraped = !s.settings.plainBuild, s.settings.monitored
 	opts.Args = slices.Concat(s.settings.flags, opts.Args)
 	opts.Env = slices.Concat(s.settings.env, opts.Env)
 	provider, err := s.Cluster.NewProvider(opts)
