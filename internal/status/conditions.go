@@ -109,7 +109,16 @@ func (c *Condition) Due(object client.Object, wanted *machinev1.Condition) bool 
 		return false
 	}
 	ignored, _ := c.ignored.Get(object.GetUID())
-	return ignored != fmt.Sprint(wanted)
+	return ignored != attempt(object, wanted)
+}
+
+// attempt tells one write from another. A set's is tried again for each new version: while its CRD is upgraded, the
+// cache can hide a stored condition, so that the write seems to leave no trace and another writer then drops it.
+func attempt(object client.Object, wanted *machinev1.Condition) string {
+	if _, isSet := object.(*machinev1.MachineSet); isSet {
+		return fmt.Sprint(object.GetResourceVersion(), wanted)
+	}
+	return fmt.Sprint(wanted)
 }
 
 func (c *Condition) apply(object client.Object, wanted *machinev1.Condition) {
@@ -137,7 +146,7 @@ func (c *Condition) Store(ctx context.Context, object client.Object, wanted *mac
 		return false, fmt.Errorf("storing the condition %s of %s: %w", c.kind, object.GetName(), err)
 	}
 	if changed.GetResourceVersion() == object.GetResourceVersion() {
-		c.ignored.Add(object.GetUID(), fmt.Sprint(wanted))
+		c.ignored.Add(object.GetUID(), attempt(object, wanted))
 	}
 	return true, nil
 }

@@ -129,6 +129,7 @@ func TestStatusIsRedForASetInTroubleAlsoOnOpenShift416(t *testing.T) {
 			"--subresource=status", "--type=merge", "-p", `{"status":{"conditions":[]}}`, "--warnings-as-errors")
 		return err == nil
 	})
+	s.RestartProvider() // An upgrade reboots its Node, which also ends the watches that follow the old schema.
 	s.EditMachineSet("app", scenario.Set("flavor", cloudsim.ExampleFlavor))
 	rolloutWait(s, "app", "UpToDate", "")
 	scenario.WaitFor(s, "app", "lose the annotation", func(set *machinev1.MachineSet) bool {
