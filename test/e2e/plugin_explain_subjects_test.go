@@ -131,8 +131,11 @@ func TestStatusIsRedForASetInTroubleAlsoOnOpenShift416(t *testing.T) {
 	})
 	s.RestartProvider() // An upgrade reboots its Node, which also ends the watches that follow the old schema.
 	s.EditMachineSet("app", scenario.Set("flavor", cloudsim.ExampleFlavor))
-	rolloutWait(s, "app", "UpToDate", "")
-	scenario.WaitFor(s, "app", "lose the annotation", func(set *machinev1.MachineSet) bool {
-		return set.Annotations[annotation] == ""
+	// The scenario's own watch follows the old schema too, so this asks the API server.
+	s.WaitUntil("the conditions to move", func() bool {
+		out := s.Kubectl("get", "machinesets.machine.openshift.io", "app", "-o",
+			"jsonpath={.status.conditions[*].reason} {.metadata.annotations}")
+		return strings.Contains(out, "UpToDate") && strings.Contains(out, "InSync") &&
+			!strings.Contains(out, annotation)
 	})
 }
