@@ -28,9 +28,11 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 // All events within the delay share one reconcile. The filters see the object before and after each change.
 func Watch(
 	mgr manager.Manager, delay time.Duration,
-	wantsSet func(client.Object) bool, wantsMachine func(context.Context, client.Object) bool,
+	wantsSet func(*machinev1.MachineSet) bool, wantsMachine func(context.Context, client.Object) bool,
 ) *builder.Builder {
-	ofSet := func(_ context.Context, set client.Object) (string, bool) { return set.GetName(), wantsSet(set) }
+	ofSet := func(_ context.Context, set client.Object) (string, bool) {
+		return set.GetName(), wantsSet(set.(*machinev1.MachineSet))
+	}
 	ofMachine := func(ctx context.Context, machine client.Object) (string, bool) {
 		return Of(machine), wantsMachine(ctx, machine)
 	}

@@ -1,15 +1,11 @@
 package status
 
 import (
-	"context"
-	"fmt"
 	"regexp"
-	"slices"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
-	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/pkg/fault"
@@ -31,16 +27,6 @@ func escaped(condition *machinev1.Condition) *machinev1.Condition {
 		condition.Message = fault.Escape(condition.Message)
 	}
 	return condition
-}
-
-func removeCondition(object client.Object, kind machinev1.ConditionType) {
-	ofKind := func(condition machinev1.Condition) bool { return condition.Type == kind }
-	switch object := object.(type) {
-	case *machinev1.Machine:
-		object.Status.Conditions = slices.DeleteFunc(object.Status.Conditions, ofKind)
-	case *machinev1.MachineSet:
-		object.Status.Conditions = slices.DeleteFunc(object.Status.Conditions, ofKind)
-	}
 }
 
 // Failing returns the False condition that shows a failure. While one fault lasts, that is the condition
@@ -80,73 +66,4 @@ func sameFault(stored *machinev1.Condition, failure *fault.Error, hold time.Dura
 		// Only the try that opens an attempt knows why its result is unknown.
 		return failure.Class == fault.CreateUnknown && failure.Repeated
 	}
-}
-
-// Condition writes one type of condition.
-type Condition struct {
-	client client.Client
-	kind   machinev1.ConditionType
-	// ignored holds the writes that left no trace, as in a dry run.
-	ignored *lru.Cache
-}
-
-// NewCondition returns the writer of a type.
-func NewCondition(writer client.Client, kind machinev1.ConditionType) *Condition {
-	return &Condition{client: writer, kind: kind, ignored: lru.New(4096)}
-}
-
-// Of returns the object's condition, or nil.
-func (c *Condition) Of(object client.Object) *machinev1.Condition {
-	if set, isSet := object.(*machinev1.MachineSet); isSet {
-		return SetConditions(set).Get(c.kind)
-	}
-	return conditions.Get(object, c.kind)
-}
-
-// Due reports whether Store would write.
-func (c *Condition) Due(object client.Object, wanted *machinev1.Condition) bool {
-	if conditions.IsEquivalentTo(c.Of(object), escaped(wanted)) && !c.halfMoved(object) {
-		return false
-	}
-	ignored, _ := c.ignored.Get(object.GetUID())
-	return ignored != attempt(object, wanted)
-}
-
-// attempt tells one write from another. A set's is tried again for each new version: while its CRD is upgraded, the
-// cache can hide a stored condition, so that the write seems to leave no trace and another writer then drops it.
-func attempt(object client.Object, wanted *machinev1.Condition) string {
-	if _, isSet := object.(*machinev1.MachineSet); isSet {
-		return fmt.Sprint(object.GetResourceVersion(), wanted)
-	}
-	return fmt.Sprint(wanted)
-}
-
-func (c *Condition) apply(object client.Object, wanted *machinev1.Condition) {
-	if wanted == nil {
-		removeCondition(object, c.kind)
-	} else {
-		SetCondition(object, wanted)
-	}
-}
-
-// Store writes the condition, or removes it for nil, and reports whether that was news. The object is not changed.
-func (c *Condition) Store(ctx context.Context, object client.Object, wanted *machinev1.Condition) (bool, error) {
-	if !c.Due(object, wanted) {
-		return false, nil
-	}
-	changed := object.DeepCopyObject().(client.Object)
-	var err error
-	if set, isSet := changed.(*machinev1.MachineSet); isSet {
-		err = c.storeOnSet(ctx, set, wanted)
-	} else {
-		c.apply(changed, wanted)
-		err = Save(ctx, c.client, object, changed)
-	}
-	if err != nil {
-		return false, fmt.Errorf("storing the condition %s of %s: %w", c.kind, object.GetName(), err)
-	}
-	if changed.GetResourceVersion() == object.GetResourceVersion() {
-		c.ignored.Add(object.GetUID(), attempt(object, wanted))
-	}
-	return true, nil
 }

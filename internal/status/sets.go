@@ -16,21 +16,10 @@ import (
 // data.
 const conditionsAnnotation = machines.AnnotationPrefix + "conditions"
 
-// Conditions are those of one MachineSet.
-type Conditions []machinev1.Condition
-
-// Get returns the condition of that type, or nil.
-func (all Conditions) Get(kind machinev1.ConditionType) *machinev1.Condition {
-	if i := slices.IndexFunc(all, func(c machinev1.Condition) bool { return c.Type == kind }); i >= 0 {
-		return &all[i]
-	}
-	return nil
-}
-
 // SetConditions returns a MachineSet's conditions, wherever they are kept.
 func SetConditions(set *machinev1.MachineSet) Conditions {
 	all := Conditions(slices.Clone(set.Status.Conditions))
-	for _, condition := range machines.Record[Conditions](set, conditionsAnnotation) {
+	for _, condition := range annotated(set) {
 		if all.Get(condition.Type) == nil {
 			all = append(all, condition)
 		}
@@ -38,42 +27,69 @@ func SetConditions(set *machinev1.MachineSet) Conditions {
 	return all
 }
 
-// halfMoved reports a condition that has reached a set's status and is still in its annotation. The move takes two
-// writes, and the second can fail.
-func (c *Condition) halfMoved(object client.Object) bool {
-	set, isSet := object.(*machinev1.MachineSet)
-	return isSet && Conditions(set.Status.Conditions).Get(c.kind) != nil &&
-		machines.Record[Conditions](set, conditionsAnnotation).Get(c.kind) != nil
+func annotated(set *machinev1.MachineSet) Conditions {
+	return machines.Record[Conditions](set, conditionsAnnotation)
 }
 
-// storeOnSet tries the status each time, so that a condition moves there once the cluster has been upgraded.
-func (c *Condition) storeOnSet(ctx context.Context, set *machinev1.MachineSet, wanted *machinev1.Condition) error {
-	if wanted == nil && Conditions(set.Status.Conditions).Get(c.kind) == nil {
-		return c.annotate(ctx, set, nil)
+// SetWriter writes one type of condition on MachineSets.
+type SetWriter = Writer[*machinev1.MachineSet]
+
+// OnSets returns the writer of a type. live must ask the API server.
+func OnSets(writer client.Client, live client.Reader, kind machinev1.ConditionType) *SetWriter {
+	return newWriter(setStore{writer, live}, kind)
+}
+
+type setStore struct {
+	client client.Client
+	live   client.Reader
+}
+
+// get finds a condition in both places if its move into the status, which takes two writes, was cut short.
+func (setStore) get(set *machinev1.MachineSet, kind machinev1.ConditionType) (*machinev1.Condition, bool) {
+	return SetConditions(set).Get(kind),
+		Conditions(set.Status.Conditions).Get(kind) == nil || annotated(set).Get(kind) == nil
+}
+
+// open asks the API server. A watch that began before the CRD was upgraded goes on hiding the status's conditions, and
+// a write that started from the cache would drop those of every other writer.
+func (s setStore) open(ctx context.Context, cached *machinev1.MachineSet) (*machinev1.MachineSet, error) {
+	set := &machinev1.MachineSet{}
+	err := s.live.Get(ctx, client.ObjectKeyFromObject(cached), set)
+	// The condition was worked out for the cached version, so the write must fail for any other.
+	set.ResourceVersion = cached.ResourceVersion
+	return set, err
+}
+
+// put tries the status each time, so that a condition moves there once the cluster has been upgraded.
+func (s setStore) put(
+	ctx context.Context, set *machinev1.MachineSet, kind machinev1.ConditionType, wanted *machinev1.Condition,
+) error {
+	if wanted == nil && Conditions(set.Status.Conditions).Get(kind) == nil {
+		return s.annotate(ctx, set, kind, nil)
 	}
 	changed := set.DeepCopy()
-	c.apply(changed, wanted)
-	err := c.client.Status().Patch(ctx, changed, Locked(set), client.FieldValidation(metav1.FieldValidationStrict))
+	changed.Status.Conditions = Conditions(set.Status.Conditions).with(kind, wanted)
+	err := s.client.Status().Patch(ctx, changed, Locked(set), client.FieldValidation(metav1.FieldValidationStrict))
 	if err != nil && strings.Contains(err.Error(), `unknown field "status.conditions"`) {
-		return c.annotate(ctx, set, wanted)
+		return s.annotate(ctx, set, kind, wanted)
 	} else if err != nil {
 		return err
 	}
 	*set = *changed
-	return c.annotate(ctx, set, nil)
+	return s.annotate(ctx, set, kind, nil)
 }
 
-func (c *Condition) annotate(ctx context.Context, set *machinev1.MachineSet, wanted *machinev1.Condition) error {
-	kept, read := machines.Record[Conditions](set, conditionsAnnotation), set.DeepCopy()
-	if wanted == nil && kept.Get(c.kind) == nil {
+func (s setStore) annotate(
+	ctx context.Context, set *machinev1.MachineSet, kind machinev1.ConditionType, wanted *machinev1.Condition,
+) error {
+	if wanted == nil && annotated(set).Get(kind) == nil {
 		return nil
 	}
-	holder := &machinev1.MachineSet{Status: machinev1.MachineSetStatus{Conditions: kept}}
-	c.apply(holder, wanted)
-	if len(holder.Status.Conditions) == 0 {
+	read := set.DeepCopy()
+	if kept := annotated(set).with(kind, wanted); len(kept) == 0 {
 		delete(set.Annotations, conditionsAnnotation)
 	} else {
-		machines.SetRecord(&set.ObjectMeta, conditionsAnnotation, holder.Status.Conditions)
+		machines.SetRecord(&set.ObjectMeta, conditionsAnnotation, kept)
 	}
-	return c.client.Patch(ctx, set, Locked(read))
+	return s.client.Patch(ctx, set, Locked(read))
 }

@@ -23,7 +23,7 @@ func TestAConditionsMoveIntoTheStatusIsFinishedAfterAFailedWrite(t *testing.T) {
 	}
 	machines.SetRecord(&set.ObjectMeta, conditionsAnnotation, Conditions{{Type: "Drifted", Reason: "Outdated"}})
 	cluster := clusterWith(t, set)
-	drifted := NewCondition(cluster, wanted.Type)
+	drifted := OnSets(cluster, cluster, wanted.Type)
 
 	_, err := drifted.Store(t.Context(), set, &wanted)
 
@@ -34,16 +34,54 @@ func TestAConditionsMoveIntoTheStatusIsFinishedAfterAFailedWrite(t *testing.T) {
 	assert.False(t, drifted.Due(&stored, &wanted))
 }
 
-func TestASetsConditionThatLeftNoTraceIsTriedAgainWhenTheSetChanges(t *testing.T) {
+func TestWritersKeepEachOthersConditionsWhileTheCacheHidesThem(t *testing.T) {
+	set := &machinev1.MachineSet{ObjectMeta: metav1.ObjectMeta{Name: "app"}}
+	cluster := clusterWith(t, set)
+	store := func(kind machinev1.ConditionType, reason, message string) Change {
+		require.NoError(t, cluster.Get(t.Context(), client.ObjectKeyFromObject(set), set))
+		set.Status.Conditions = nil // As a watch shows it that began under the older CRD.
+		change, err := OnSets(cluster, cluster, kind).Store(t.Context(), set,
+			&machinev1.Condition{Type: kind, Status: corev1.ConditionTrue, Reason: reason, Message: message})
+		require.NoError(t, err)
+		return change
+	}
+
+	assert.Equal(t, Change{Stored: true, NewReason: true}, store("Drifted", "Outdated", "two"))
+	assert.Equal(t, Change{Stored: true, NewReason: true}, store("RollingReplacement", "Replacing", ""))
+	assert.Equal(t, Change{}, store("Drifted", "Outdated", "two"), "each write would cause the next")
+	assert.Equal(t, Change{Stored: true}, store("Drifted", "Outdated", "one"))
+	assert.Equal(t, Change{Stored: true, NewReason: true}, store("Drifted", "Tolerated", "one"))
+
+	require.NoError(t, cluster.Get(t.Context(), client.ObjectKeyFromObject(set), set))
+	require.Len(t, set.Status.Conditions, 2)
+	assert.Equal(t, "Replacing", SetConditions(set).Get("RollingReplacement").Reason)
+}
+
+func TestAConditionForAnOlderVersionOfASetIsNotStored(t *testing.T) {
+	set := &machinev1.MachineSet{ObjectMeta: metav1.ObjectMeta{Name: "app"}}
+	cluster := clusterWith(t, set)
+	edited := set.DeepCopy()
+	edited.Spec.Replicas = new(int32(2))
+	require.NoError(t, cluster.Update(t.Context(), edited))
+
+	change, err := OnSets(cluster, cluster, "Drifted").Store(t.Context(), set, &machinev1.Condition{Type: "Drifted"})
+
+	assert.True(t, Overtaken(err), "%v", err)
+	assert.Zero(t, change)
+}
+
+func TestADryRunPretendsEachConditionOnce(t *testing.T) {
 	wanted := &machinev1.Condition{Type: "Drifted", Status: corev1.ConditionFalse, Reason: "InSync"}
 	set := &machinev1.MachineSet{ObjectMeta: metav1.ObjectMeta{Name: "app"}}
-	drifted := NewCondition(client.NewDryRunClient(clusterWith(t, set)), wanted.Type)
+	cluster := clusterWith(t, set)
+	drifted := OnSets(client.NewDryRunClient(cluster), cluster, wanted.Type)
 
-	_, err := drifted.Store(t.Context(), set, wanted)
+	change, err := drifted.Store(t.Context(), set, wanted)
 
 	require.NoError(t, err)
+	assert.True(t, change.Stored)
 	assert.False(t, drifted.Due(set, wanted))
-	set.ResourceVersion += "0"
+	wanted.Reason = "Outdated"
 	assert.True(t, drifted.Due(set, wanted))
 }
 

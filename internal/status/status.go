@@ -25,6 +25,14 @@ func Locked(read client.Object) client.Patch {
 // Overtaken reports whether a write failed only because the object has changed or gone since it was read.
 func Overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 
+// UnlessOvertaken drops such an error, for a controller that the other change wakes anyway.
+func UnlessOvertaken(err error) error {
+	if Overtaken(err) {
+		return nil
+	}
+	return err
+}
+
 // MachineError classifies a failed write to a Machine: one that is gone is a conflict like any other.
 func MachineError(doing string, err error) error {
 	if apierrors.IsNotFound(err) {

@@ -129,9 +129,8 @@ func TestStatusIsRedForASetInTroubleAlsoOnOpenShift416(t *testing.T) {
 			"--subresource=status", "--type=merge", "-p", `{"status":{"conditions":[]}}`, "--warnings-as-errors")
 		return err == nil
 	})
-	s.RestartProvider() // An upgrade reboots its Node, which also ends the watches that follow the old schema.
 	s.EditMachineSet("app", scenario.Set("flavor", cloudsim.ExampleFlavor))
-	// The scenario's own watch follows the old schema too, so this asks the API server.
+	// Every watch still follows the old schema, the provider's too, so this asks the API server.
 	s.WaitUntil("the conditions to move", func() bool {
 		out := s.Kubectl("get", "machinesets.machine.openshift.io", "app", "-o",
 			"jsonpath={.status.conditions[*].reason} {.metadata.annotations}")

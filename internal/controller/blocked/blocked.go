@@ -3,6 +3,7 @@ package blocked
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
@@ -24,8 +25,9 @@ const conditionType machinev1.ConditionType = "MachinesBlocked"
 
 // Options are the controller's surroundings.
 type Options struct {
-	// Client reads from the cache.
+	// Client reads from the cache. Live must ask the API server.
 	Client client.Client
+	Live   client.Reader
 	Events record.EventRecorder
 	// Debounce lets the Machines that one fault hits share a write.
 	Debounce time.Duration
@@ -35,20 +37,20 @@ type Options struct {
 type Controller struct {
 	options   Options
 	events    *events.Recorder
-	condition *status.Condition
+	condition *status.SetWriter
 }
 
 // NewController returns the controller.
 func NewController(options Options) *Controller {
 	return &Controller{
 		options: options, events: events.NewRecorder(options.Events),
-		condition: status.NewCondition(options.Client, conditionType),
+		condition: status.OnSets(options.Client, options.Live, conditionType),
 	}
 }
 
 // AddTo has the manager run the controller.
 func (c *Controller) AddTo(mgr manager.Manager) error {
-	marked := func(set client.Object) bool { return c.condition.Of(set) != nil }
+	marked := func(set *machinev1.MachineSet) bool { return c.condition.Of(set) != nil }
 	blocked := func(_ context.Context, machine client.Object) bool {
 		return faultOf(machine.(*machinev1.Machine)) != nil
 	}
@@ -72,12 +74,12 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	before, wanted := c.condition.Of(set), summarize(members)
-	stored, err := c.condition.Store(ctx, set, wanted)
+	wanted := summarize(members)
+	change, err := c.condition.Store(ctx, set, wanted)
 	if status.Overtaken(err) {
 		return reconcile.Result{RequeueAfter: c.options.Debounce}, nil
 	}
-	if stored && wanted != nil && (before == nil || before.Reason != wanted.Reason) {
+	if change.NewReason {
 		c.events.Emit(ctx, set, events.Warning("MachinesBlocked", "%s", wanted.Message))
 	}
 	return reconcile.Result{}, err
@@ -85,27 +87,24 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 
 // summarize quotes the oldest Machine that has the commonest cause. It returns nil if none is blocked.
 func summarize(members []*machinev1.Machine) *machinev1.Condition {
-	counts, total := map[fault.Class]int{}, 0
+	type blockage struct {
+		machine string
+		cause   *fault.Error
+	}
+	var all []blockage
+	counts := map[fault.Class]int{}
 	for _, machine := range members {
 		if cause := faultOf(machine); cause != nil {
+			all = append(all, blockage{machine.Name, cause})
 			counts[cause.Class]++
-			total++
 		}
 	}
-	var (
-		example string
-		quoted  *fault.Error
-	)
-	for _, machine := range members {
-		if cause := faultOf(machine); cause != nil && (quoted == nil || counts[cause.Class] > counts[quoted.Class]) {
-			example, quoted = machine.Name, cause
-		}
-	}
-	if quoted == nil {
+	if len(all) == 0 {
 		return nil
 	}
-	condition := conditions.TrueConditionWithReason(conditionType, quoted.Class.Reason(),
-		"Blocked Machines: %d of %d. Machine %s: %s", total, len(members), example, quoted.Message)
+	quoted := slices.MaxFunc(all, func(a, b blockage) int { return counts[a.cause.Class] - counts[b.cause.Class] })
+	condition := conditions.TrueConditionWithReason(conditionType, quoted.cause.Class.Reason(),
+		"Blocked Machines: %d of %d. Machine %s: %s", len(all), len(members), quoted.machine, quoted.cause.Message)
 	condition.Severity = machinev1.ConditionSeverityWarning
 	return condition
 }

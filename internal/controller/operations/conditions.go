@@ -44,14 +44,11 @@ func (s *scope) show(ctx context.Context, result error) error {
 		s.options.Metrics.ServerOperationSeen(s.stored, operation.Kind)
 	}
 	wanted := s.conditionFor(operation, result)
-	stored, err := s.condition.Store(ctx, s.stored, wanted)
-	if status.Overtaken(err) {
-		return nil // The change that overtook the write starts another reconcile.
-	}
-	if stored && wanted != nil && wanted.Severity == machinev1.ConditionSeverityWarning {
+	change, err := s.condition.Store(ctx, s.stored, wanted)
+	if change.Stored && wanted != nil && wanted.Severity == machinev1.ConditionSeverityWarning {
 		s.events.Emit(ctx, s.stored, events.Warning("ServerOperationBlocked", "%s", wanted.Message))
 	}
-	return err
+	return status.UnlessOvertaken(err)
 }
 
 // conditionFor is False with a warning only while something is held up. How an operation ended is no lasting fault.

@@ -60,7 +60,7 @@ type Controller struct {
 	options   Options
 	gate      *disruption.Gate
 	events    *events.Recorder
-	condition *status.Condition
+	condition *status.MachineWriter
 	// namespaces holds those whose health checks have been looked at since the start.
 	namespaces sync.Map
 }
@@ -69,7 +69,7 @@ type Controller struct {
 func NewController(options Options) *Controller {
 	return &Controller{
 		options: options, events: events.NewRecorder(options.Events),
-		condition: status.NewCondition(options.Client, machines.ServerOperation),
+		condition: status.OnMachines(options.Client, machines.ServerOperation),
 		gate: disruption.NewGate(disruption.Options{
 			Cached: options.Client, Live: options.Live, Clock: options.Clock, Projects: options.Projects,
 			Durations: options.Durations,

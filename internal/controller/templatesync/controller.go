@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/record"
@@ -53,7 +54,7 @@ type Controller struct {
 	options   Options
 	surveyor  *replacement.Surveyor
 	events    *events.Recorder
-	condition *status.Condition
+	condition *status.SetWriter
 	board     machinesets.Board[metrics.TemplateSync]
 	states    map[client.ObjectKey]*setState
 }
@@ -70,7 +71,7 @@ type setState struct {
 func NewController(options Options) *Controller {
 	return &Controller{
 		options: options, states: map[client.ObjectKey]*setState{}, events: events.NewRecorder(options.Events),
-		condition: status.NewCondition(options.Client, syncplan.ConditionType),
+		condition: status.OnSets(options.Client, options.Live, syncplan.ConditionType),
 		surveyor: replacement.NewSurveyor(disruption.Options{
 			Cached: options.Client, Live: options.Live, Clock: options.Clock, Projects: options.Projects,
 			Secrets: options.Secrets, Renderer: options.Renderer, Durations: options.Durations, Watches: true,
@@ -80,7 +81,9 @@ func NewController(options Options) *Controller {
 
 // AddTo has the manager run the controller.
 func (c *Controller) AddTo(mgr manager.Manager) error {
-	wantsSet := func(set client.Object) bool { return syncplan.Feature.Mentioned(set) || c.condition.Of(set) != nil }
+	wantsSet := func(set *machinev1.MachineSet) bool {
+		return syncplan.Feature.Mentioned(set) || c.condition.Of(set) != nil
+	}
 	wantsMachine := func(ctx context.Context, machine client.Object) bool {
 		record, _ := syncplan.RecordOf(machine)
 		return record.Node != nil || syncplan.Feature.MentionedBySetOf(ctx, c.options.Client, machine)

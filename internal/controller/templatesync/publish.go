@@ -85,11 +85,10 @@ func (s *scope) publish(ctx context.Context) error {
 		condition.Status, condition.Severity = corev1.ConditionFalse, machinev1.ConditionSeverityWarning
 		event = events.Warning("TemplateSync"+string(result), "%s", message)
 	}
-	before := s.condition.Of(s.Set)
-	stored, err := s.condition.Store(ctx, s.Set, condition)
+	change, err := s.condition.Store(ctx, s.Set, condition)
 	switch {
-	case !stored, result == syncing, result == waiting:
-	case event.Type == corev1.EventTypeWarning, before == nil, before.Reason != condition.Reason:
+	case !change.Stored, result == syncing, result == waiting:
+	case event.Type == corev1.EventTypeWarning, change.NewReason:
 		s.events.Emit(ctx, s.Set, event)
 	}
 	return err

@@ -3,6 +3,7 @@
 package drift
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,8 +37,9 @@ const drifted machinev1.ConditionType = "Drifted"
 
 // Options are the controller's surroundings.
 type Options struct {
-	// Client reads from the cache.
+	// Client reads from the cache. Live should ask the API server; without it, Client is used.
 	Client   client.Client
+	Live     client.Reader
 	Events   record.EventRecorder
 	Projects *projects.Registry
 	Guard    *controlplane.Guard
@@ -47,27 +49,29 @@ type Options struct {
 
 // Controller reconciles each MachineSet, and as one more each namespace's Machines without a set.
 type Controller struct {
-	options   Options
-	events    *events.Recorder
-	condition *status.Condition
-	board     machinesets.Board[metrics.SetDrift]
+	options Options
+	events  *events.Recorder
+	board   machinesets.Board[metrics.SetDrift]
 
-	leftBehindCondition *status.Condition
+	machineCondition                  *status.MachineWriter
+	setCondition, leftBehindCondition *status.SetWriter
 }
 
 // NewController returns the controller.
 func NewController(options Options) *Controller {
+	live := cmp.Or[client.Reader](options.Live, options.Client)
 	return &Controller{
 		options: options, events: events.NewRecorder(options.Events),
-		condition:           status.NewCondition(options.Client, drifted),
-		leftBehindCondition: status.NewCondition(options.Client, machinesLeftBehind),
+		machineCondition:    status.OnMachines(options.Client, drifted),
+		setCondition:        status.OnSets(options.Client, live, drifted),
+		leftBehindCondition: status.OnSets(options.Client, live, machinesLeftBehind),
 	}
 }
 
 // AddTo has the manager run the controller.
 func (c *Controller) AddTo(mgr manager.Manager) error {
 	debounce := timing.Of(timing.Intervals{Inventory: c.options.Interval}).DriftDebounce
-	everySet := func(client.Object) bool { return true }
+	everySet := func(*machinev1.MachineSet) bool { return true }
 	everyMachine := func(context.Context, client.Object) bool { return true }
 	return machinesets.Watch(mgr, debounce, everySet, everyMachine).Named("drift").Complete(c)
 }
@@ -119,12 +123,11 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: c.options.Interval}, nil
 }
 
-// wanted returns the condition to store, or nil to leave the object alone. While a server is out of sight,
+// conditionAfter returns the condition to store, or nil to leave the object alone. While a server is out of sight,
 // as just after a start, known drift is neither cleared nor called harmless.
-func (c *Controller) wanted(
-	object client.Object, reports []specdiff.Report, message string, complete bool,
+func conditionAfter(
+	stored *machinev1.Condition, reports []specdiff.Report, message string, complete bool,
 ) *machinev1.Condition {
-	stored := c.condition.Of(object)
 	switch {
 	case outdated(reports) > 0:
 		return conditions.TrueConditionWithReason(drifted, "Outdated", "%s", message)
@@ -162,7 +165,15 @@ func (c *Controller) showOnSet(ctx context.Context, set *machinev1.MachineSet, s
 		fields = append(fields, fmt.Sprintf("%s (%d)", field, counts[field]))
 	}
 	message := fmt.Sprintf("Machines that differ: %d, in %s. In need of replacement: %d", len(reports), strings.Join(fields, ", "), outdated(reports))
-	return c.store(ctx, set, c.wanted(set, reports, message, complete), true)
+	wanted := conditionAfter(c.setCondition.Of(set), reports, message, complete)
+	if wanted == nil {
+		return nil
+	}
+	change, err := c.setCondition.Store(ctx, set, wanted)
+	if change.NewReason {
+		c.events.Emit(ctx, set, eventFor(wanted))
+	}
+	return status.UnlessOvertaken(err)
 }
 
 func (c *Controller) showOnMachine(ctx context.Context, began time.Time, finding machinesets.Finding) error {
@@ -171,9 +182,10 @@ func (c *Controller) showOnMachine(ctx context.Context, began time.Time, finding
 		reports = append(reports, finding.Drift)
 	}
 	machine := finding.Machine
-	wanted := c.wanted(machine, reports, "Differs in "+finding.Drift.String(), finding.Complete)
+	wanted := conditionAfter(c.machineCondition.Of(machine), reports, "Differs in "+finding.Drift.String(),
+		finding.Complete)
 	// A write in the middle of a create would make the actuator's own fail.
-	if wanted == nil || !c.condition.Due(machine, wanted) || !machines.Provisioned(machine) {
+	if wanted == nil || !c.machineCondition.Due(machine, wanted) || !machines.Provisioned(machine) {
 		return nil
 	}
 	if sign, err := c.options.Guard.Confirm(ctx, began, machine, finding.Server); sign != "" || err != nil {
@@ -182,23 +194,16 @@ func (c *Controller) showOnMachine(ctx context.Context, began time.Time, finding
 	// One edit of a template outdates every Machine, which the set's one event tells well enough.
 	ownNews := wanted.Status == corev1.ConditionFalse ||
 		slices.ContainsFunc(finding.Drift, func(d specdiff.Difference) bool { return d.ServerDiffers })
-	return c.store(ctx, machine, wanted, ownNews)
+	change, err := c.machineCondition.Store(ctx, machine, wanted)
+	if change.NewReason && ownNews {
+		c.events.Emit(ctx, machine, eventFor(wanted))
+	}
+	return status.UnlessOvertaken(err)
 }
 
-func (c *Controller) store(ctx context.Context, object client.Object, wanted *machinev1.Condition, emit bool) error {
-	if wanted == nil {
-		return nil
+func eventFor(condition *machinev1.Condition) events.Event {
+	if condition.Status == corev1.ConditionFalse {
+		return events.Normal("DriftEnded", "%s", condition.Message)
 	}
-	stored, err := c.condition.Store(ctx, object, wanted)
-	if status.Overtaken(err) {
-		return nil // The change that overtook the write starts another reconcile.
-	}
-	if before := c.condition.Of(object); stored && emit && (before == nil || before.Reason != wanted.Reason) {
-		event := events.Normal("Drifted", "%s", wanted.Message)
-		if wanted.Status == corev1.ConditionFalse {
-			event = events.Normal("DriftEnded", "%s", wanted.Message)
-		}
-		c.events.Emit(ctx, object, event)
-	}
-	return err
+	return events.Normal("Drifted", "%s", condition.Message)
 }

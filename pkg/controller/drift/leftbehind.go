@@ -47,12 +47,9 @@ func (c *Controller) showLeftBehind(ctx context.Context, set *machinev1.MachineS
 			"The selector does not match these Machines of the set: %s. The set neither counts nor removes them, "+
 				"and their servers are still billed", listed)
 	}
-	stored, err := c.leftBehindCondition.Store(ctx, set, wanted)
-	if stored && wanted != nil {
+	change, err := c.leftBehindCondition.Store(ctx, set, wanted)
+	if change.Stored && wanted != nil {
 		c.events.Emit(ctx, set, events.Warning(string(machinesLeftBehind), "%s", wanted.Message))
 	}
-	if status.Overtaken(err) {
-		return nil
-	}
-	return err
+	return status.UnlessOvertaken(err)
 }

@@ -46,7 +46,7 @@ type Controller struct {
 	options   Options
 	durations timing.Durations
 	events    *events.Recorder
-	condition *status.Condition
+	condition *status.SetWriter
 	board     machinesets.Board[metrics.HostExporter]
 	// shown holds what a dry run last showed for each set, which it then does not repeat.
 	shown map[client.ObjectKey]shown
@@ -61,14 +61,15 @@ type shown struct {
 func NewController(options Options) *Controller {
 	return &Controller{
 		options: options, durations: timing.Of(timing.Intervals{Inventory: options.Interval}),
-		events: events.NewRecorder(options.Events), condition: status.NewCondition(options.Client, conditionType),
-		shown: map[client.ObjectKey]shown{},
+		events:    events.NewRecorder(options.Events),
+		condition: status.OnSets(options.Client, options.Client, conditionType),
+		shown:     map[client.ObjectKey]shown{},
 	}
 }
 
 // AddTo has the manager run the controller.
 func (c *Controller) AddTo(mgr manager.Manager) error {
-	wantsSet := func(set client.Object) bool { return feature.Mentioned(set) || c.condition.Of(set) != nil }
+	wantsSet := func(set *machinev1.MachineSet) bool { return feature.Mentioned(set) || c.condition.Of(set) != nil }
 	wantsMachine := func(ctx context.Context, machine client.Object) bool {
 		return feature.MentionedBySetOf(ctx, c.options.Cache, machine)
 	}
@@ -112,13 +113,13 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	c.board.Post(key, metrics.HostExporter{Namespace: key.Namespace, Set: key.Name, State: condition.Reason, Targets: len(targets)})
 
-	stored, err := c.condition.Store(ctx, set, condition)
+	change, err := c.condition.Store(ctx, set, condition)
 	switch {
 	case err != nil && !status.Overtaken(err):
 		return reconcile.Result{}, err
-	case stored && condition.Status == corev1.ConditionTrue:
+	case change.Stored && condition.Status == corev1.ConditionTrue:
 		c.events.Emit(ctx, set, events.Normal("HostExporterPublished", "%s", condition.Message))
-	case stored:
+	case change.Stored:
 		c.events.Emit(ctx, set, events.Warning("HostExporter"+condition.Reason, "%s", condition.Message))
 	}
 	return reconcile.Result{RequeueAfter: c.options.Interval}, nil
@@ -166,13 +167,10 @@ func (c *Controller) optOut(ctx context.Context, key client.ObjectKey, set *mach
 	if err := c.onceInDryRun(key, "removed", func() error { return c.removeAll(ctx, key) }); err != nil || set == nil {
 		return err
 	}
-	stored, err := c.condition.Store(ctx, set, nil)
-	if stored {
+	change, err := c.condition.Store(ctx, set, nil)
+	if change.Stored {
 		c.events.Emit(ctx, set,
 			events.Normal("HostExporterRemoved", "Removed all that the provider had made to have the hosts scraped"))
 	}
-	if status.Overtaken(err) {
-		return nil // The change that overtook the write starts another reconcile.
-	}
-	return err
+	return status.UnlessOvertaken(err)
 }

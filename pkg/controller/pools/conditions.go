@@ -22,19 +22,16 @@ func (p *scope) show(ctx context.Context, result error) error {
 		return nil
 	}
 	wanted := p.conditionFor(result)
-	stored, err := p.condition.Store(ctx, p.machine, wanted)
-	if !stored && err == nil {
+	change, err := p.condition.Store(ctx, p.machine, wanted)
+	if !change.Stored && err == nil {
 		// A second write would conflict with the first, which starts another reconcile.
 		_, err = p.health.Store(ctx, p.machine, healthCondition(machines.PoolRecordOf(p.machine)))
 	}
-	if status.Overtaken(err) {
-		return nil // The change that overtook the write starts another reconcile.
-	}
-	if stored && wanted != nil && wanted.Severity == machinev1.ConditionSeverityWarning {
+	if change.Stored && wanted != nil && wanted.Severity == machinev1.ConditionSeverityWarning {
 		p.events.Emit(ctx, p.machine,
 			events.Warning("PoolMembershipBlocked", "Load balancer pools: %s", wanted.Message))
 	}
-	return err
+	return status.UnlessOvertaken(err)
 }
 
 // conditionFor is nil for a Machine that has nothing to do with pools any more.

@@ -80,8 +80,8 @@ type Controller struct {
 	membership
 	prover    *projects.Prover
 	services  *ccm.Claims
-	condition *status.Condition
-	health    *status.Condition
+	condition *status.MachineWriter
+	health    *status.MachineWriter
 	backoff   *retry.Backoff[retryInputs]
 	// admitting is held from the last check that a Machine may leave until its record says that it does.
 	admitting sync.Mutex
@@ -100,8 +100,8 @@ func NewController(options Options) *Controller {
 	return &Controller{
 		membership: m, prover: projects.NewProver(options.Client, options.Clock, m.durations.EvidenceMaxAge),
 		services:  ccm.NewClaims(options.Live, options.Clock, m.durations.ServicesMaxAge),
-		condition: status.NewCondition(options.Client, machines.PoolsJoined),
-		health:    status.NewCondition(options.Client, machines.PoolsHealthy),
+		condition: status.OnMachines(options.Client, machines.PoolsJoined),
+		health:    status.OnMachines(options.Client, machines.PoolsHealthy),
 		backoff:   retry.NewBackoff[retryInputs](options.Clock, m.durations),
 	}
 }

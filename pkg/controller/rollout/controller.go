@@ -66,7 +66,7 @@ type Controller struct {
 	durations timing.Durations
 	surveyor  *replacement.Surveyor
 	events    *events.Recorder
-	condition *status.Condition
+	condition *status.SetWriter
 	board     machinesets.Board[metrics.Rollout]
 	states    map[client.ObjectKey]*setState
 }
@@ -84,7 +84,8 @@ func NewController(options Options) *Controller {
 	durations := timing.Of(timing.Intervals{Inventory: options.Interval, Retry: options.RetryInterval})
 	return &Controller{
 		options: options, durations: durations, states: map[client.ObjectKey]*setState{},
-		events: events.NewRecorder(options.Events), condition: status.NewCondition(options.Client, conditionType),
+		events:    events.NewRecorder(options.Events),
+		condition: status.OnSets(options.Client, options.Live, conditionType),
 		surveyor: replacement.NewSurveyor(disruption.Options{
 			Cached: options.Client, Live: options.Live, Clock: options.Clock, Projects: options.Projects,
 			Secrets: options.Secrets, Renderer: options.Renderer, Durations: durations, Watches: true,
@@ -94,7 +95,9 @@ func NewController(options Options) *Controller {
 
 // AddTo has the manager run the controller.
 func (c *Controller) AddTo(mgr manager.Manager) error {
-	wantsSet := func(set client.Object) bool { return replacement.Feature.Mentioned(set) || c.condition.Of(set) != nil }
+	wantsSet := func(set *machinev1.MachineSet) bool {
+		return replacement.Feature.Mentioned(set) || c.condition.Of(set) != nil
+	}
 	wantsMachine := func(ctx context.Context, machine client.Object) bool {
 		return inRollout(machine) || machine.GetAnnotations()[machines.ResizeFailedAnnotation] != "" ||
 			replacement.Feature.MentionedBySetOf(ctx, c.options.Client, machine)

@@ -36,14 +36,13 @@ func (p *scope) publish(ctx context.Context, result *decision) error {
 	if p.Gone {
 		return nil
 	}
-	before := p.condition.Of(p.Set)
-	stored, err := p.condition.Store(ctx, p.Set, condition)
+	change, err := p.condition.Store(ctx, p.Set, condition)
 	switch {
-	case !stored || condition == nil:
+	case !change.Stored || condition == nil:
 	case result.needsAttention():
 		p.events.Emit(ctx, p.Set, events.Warning("Rollout"+condition.Reason, "%s", condition.Message))
 	case result.state == metrics.RolloutReplacing, result.state == metrics.RolloutWaiting:
-	case before == nil || before.Reason != condition.Reason:
+	case change.NewReason:
 		p.events.Emit(ctx, p.Set, events.Normal("Rollout"+condition.Reason, "%s", condition.Message))
 	}
 	return err

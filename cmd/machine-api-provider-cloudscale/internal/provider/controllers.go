@@ -35,7 +35,7 @@ func (p *Parts) addControllers(mgr manager.Manager) error {
 		Checker: speccheck.SetChecker{Projects: p.Projects, Secrets: p.Secrets, Renderer: p.Renderer},
 	})
 	drifts := drift.NewController(drift.Options{
-		Client: p.machineWriter(), Events: p.Events, Projects: p.Projects, Guard: p.Guard,
+		Client: p.machineWriter(), Live: p.Live, Events: p.Events, Projects: p.Projects, Guard: p.Guard,
 		Interval: p.durations.SetResync,
 	})
 	rollouts := rollout.NewController(rollout.Options{
@@ -66,7 +66,9 @@ func (p *Parts) addControllers(mgr manager.Manager) error {
 	for _, c := range []addable{
 		p.MachineController, p.Orphans, pools.NewController(p.poolOptions()),
 		capacities, preflights, drifts, rollouts, serverOperations, templateSyncs, hostExporters,
-		blocked.NewController(blocked.Options{Client: p.Client, Events: p.Events, Debounce: p.durations.DriftDebounce}),
+		blocked.NewController(blocked.Options{
+			Client: p.Client, Live: p.Live, Events: p.Events, Debounce: p.durations.DriftDebounce,
+		}),
 	} {
 		err = errors.Join(err, c.AddTo(mgr))
 	}
