@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -70,6 +71,9 @@ func run() error {
 	log := logging.Install(zap.New(zap.UseFlagOptions(&logOptions)))
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
+	}
+	if options.ProfileAddress == "" {
+		runtime.MemProfileRate = 0 // Each stack that is sampled is kept for good.
 	}
 	memoryLimit, err := memlimit.Set(memlimit.WithRatio(heapShare))
 	if err != nil {

@@ -37,20 +37,23 @@ func GuestStateOf(machine *machinev1.Machine) GuestState {
 // MentionsHostKeys reports whether rendered user data holds the header under which a guest prints its host keys.
 func MentionsHostKeys(userData string) bool { return strings.Contains(userData, "BEGIN SSH HOST KEY") }
 
-// LikeWithHostKeys names a Machine of the fleet whose host keys are reason to expect those of this one, or none.
+// LikeWithHostKeys names a Machine of the cluster whose host keys are reason to expect those of this one, or none.
 // It has the same image and user data Secret. That Secret may have been edited in between, which is how Ignition
 // usually breaks, so only an edit that may have dropped the printing sets two Machines apart.
+//
+// named returns a Machine or nil. Every new Machine asks, and a list for each would multiply a burst's memory.
 func LikeWithHostKeys(
-	machine *machinev1.Machine, server *cloud.Server, fleet []machinev1.Machine, servers cloud.Snapshot,
+	machine *machinev1.Machine, server *cloud.Server, servers cloud.Snapshot, named func(string) *machinev1.Machine,
 ) string {
 	mentions, secret := Status(machine).UserDataMentionsHostKeys, userDataSecret(machine)
 	if mentions == nil {
 		return ""
 	}
-	for i := range fleet {
-		other := &fleet[i]
-		theirs := servers.Get(ServerUUID(other))
-		if theirs == nil || !theirs.ShowsHostKeys() || theirs.Image != server.Image || userDataSecret(other) != secret {
+	for _, theirs := range servers.Where(func(s *cloud.Server) bool {
+		return s.ShowsHostKeys() && s.Image == server.Image && s.Tags[ClusterTag] == ClusterID(machine)
+	}) {
+		other := named(theirs.Tags[NameTag])
+		if other == nil || ServerUUID(other) != theirs.UUID || userDataSecret(other) != secret {
 			continue
 		}
 		// If neither's user data mentions them, the printing comes from elsewhere, such as the image.

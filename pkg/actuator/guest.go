@@ -8,6 +8,7 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/openshift/machine-api-operator/pkg/util/conditions"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/events"
 	"github.com/mapi-cloudscale/machine-api-provider-cloudscale/internal/machines"
@@ -79,6 +80,11 @@ func (s *scope) reportLateBoot(ctx context.Context, found *lookup) {
 }
 
 func (s *scope) likeWithHostKeys(ctx context.Context, found *lookup) string {
-	fleet, _ := machines.List(ctx, s.options.Client, s.machine.Namespace) // Without a fleet, it cannot tell.
-	return machines.LikeWithHostKeys(s.machine, found.server, fleet, found.servers)
+	return machines.LikeWithHostKeys(s.machine, found.server, found.servers, func(name string) *machinev1.Machine {
+		other, key := &machinev1.Machine{}, client.ObjectKey{Namespace: s.machine.Namespace, Name: name}
+		if s.options.Client.Get(ctx, key, other, client.UnsafeDisableDeepCopy) != nil {
+			return nil // Without it, the provider cannot tell.
+		}
+		return other
+	})
 }

@@ -204,6 +204,9 @@ func (r *rig) clear(ctx context.Context) error {
 	if r.provider != nil {
 		r.provider.Kill()
 	}
+	if ctx.Err() != nil {
+		return nil // No part follows.
+	}
 	c, here := r.cluster.Client, client.InNamespace(r.namespace)
 	var left machinev1.MachineList
 	errs := []error{r.unwatch(), c.DeleteAllOf(ctx, &machinev1.MachineSet{}, here), c.DeleteAllOf(ctx, &machinev1.Machine{}, here), c.List(ctx, &left, here)}

@@ -32,7 +32,9 @@ func (b *bench) thousand(ctx context.Context, t *table) error {
 	if err != nil {
 		return err
 	}
-	large.provider.Args = []string{"-pprof-bind-address=" + profiler}
+	if b.profiles != "" {
+		large.provider.Args = []string{"-pprof-bind-address=" + profiler}
+	}
 	return b.withRig(ctx, large, func(r *rig) error {
 		for range sets {
 			if _, err := r.addSet(ctx, ""); err != nil {

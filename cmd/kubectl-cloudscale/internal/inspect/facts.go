@@ -23,9 +23,9 @@ type facts struct {
 	machine *machinev1.Machine
 	set     *machinev1.MachineSet
 
-	// fleet and servers are the Machine's neighbours in its namespace and in its project.
-	fleet   []machinev1.Machine
-	servers cloud.Snapshot
+	// neighbour finds another Machine of its namespace, and servers are those of its project.
+	neighbour func(name string) *machinev1.Machine
+	servers   cloud.Snapshot
 
 	cloud specdiff.Cloud
 	// serverKnown is false if the cloud could not be asked, or a server may be hidden by a wrong token.
@@ -86,7 +86,7 @@ func (o *observer) set(name string) *machinev1.MachineSet {
 }
 
 func (o *observer) observe(ctx context.Context, machine *machinev1.Machine) facts {
-	f := facts{now: time.Now(), machine: machine, fleet: o.fleet.Machines, nodesKnown: o.nodesKnown}
+	f := facts{now: time.Now(), machine: machine, neighbour: o.machine, nodesKnown: o.nodesKnown}
 	f.set = o.set(machines.SetName(machine))
 	o.observeServer(ctx, &f)
 	if machine.Status.NodeRef != nil {

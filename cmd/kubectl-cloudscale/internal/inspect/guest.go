@@ -28,7 +28,7 @@ func (f facts) guest() *Guest {
 	case server == nil:
 		return &Guest{machines.BootUnknown, "the cloud could not be asked for its SSH host keys"}
 	}
-	if like := machines.LikeWithHostKeys(f.machine, server, f.fleet, f.servers); like != "" {
+	if like := machines.LikeWithHostKeys(f.machine, server, f.servers, f.neighbour); like != "" {
 		return &Guest{machines.NotBooted, "it has printed no SSH host keys, although the guest of " + like + " has"}
 	}
 	if recorded == machines.NotBooted {

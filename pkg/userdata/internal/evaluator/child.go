@@ -22,6 +22,7 @@ func init() {
 
 // serve answers requests until the parent closes the pipe, or dies.
 func serve() (status int) {
+	runtime.MemProfileRate = 0 // Nothing reads a profile here, and each stack that one samples is kept for good.
 	debug.SetMaxStack(maxGoStack)
 	if flattenFormat() != nil || limitMemory() != nil {
 		return exitSetup
