@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -70,7 +71,7 @@ type rig struct {
 	*answers
 	plain, adapted []reconcile.Reconciler
 	writes         *upstream.TrackingClient
-	statusPatches  int
+	statusPatches  atomic.Int32
 	// apiServer answers the drain's own client.
 	apiServer *http.ServeMux
 	// cached stands in for the Machine, as a cache that lags would.
@@ -95,7 +96,7 @@ func newRig(t *testing.T, opinion answers) *rig {
 			ctx context.Context, c client.Client, _ string, o client.Object, p client.Patch,
 			_ ...client.SubResourcePatchOption,
 		) error {
-			r.statusPatches++
+			r.statusPatches.Add(1)
 			return c.Status().Patch(ctx, o, p)
 		},
 	})
@@ -253,11 +254,11 @@ func TestAMachineAtRestIsPatchedOnlyWithoutTheAdapter(t *testing.T) {
 	r := newRig(t, answers{exists: true})
 	r.RunningMachine(name)
 	r.run(r.adapted)
-	r.statusPatches = 0
+	r.statusPatches.Store(0)
 	r.run(r.adapted)
-	assert.Zero(t, r.statusPatches)
+	assert.Zero(t, r.statusPatches.Load())
 	r.run(r.plain)
-	assert.Equal(t, 1, r.statusPatches)
+	assert.EqualValues(t, 1, r.statusPatches.Load())
 }
 
 // idleManager has informers that never report anything.
