@@ -18,6 +18,7 @@ type Cloud struct {
 	server    *http.Server
 	closed    chan struct{}
 	closeOnce sync.Once
+	serving   sync.WaitGroup
 
 	mu      sync.Mutex
 	options Options
@@ -73,18 +74,19 @@ func Listen(address string, options Options) (*Cloud, error) {
 	c.options.Clock = clock.RealClock{}
 	c.Configure(func(o *Options) { *o = options })
 	c.server = &http.Server{Handler: http.HandlerFunc(c.serve), ReadHeaderTimeout: time.Minute}
-	go func() { _ = c.server.Serve(listener) }() // ends with Close
+	c.serving.Go(func() { _ = c.server.Serve(listener) }) // ends with Close
 	return c, nil
 }
 
 // URL is the base address, without "/v1" or a trailing slash.
 func (c *Cloud) URL() string { return c.url }
 
-// Close stops serving and cuts every open request. Inspection keeps working.
+// Close stops serving, frees the port and cuts every open request. Inspection keeps working.
 func (c *Cloud) Close() {
 	c.closeOnce.Do(func() {
 		_ = c.server.Close()
 		close(c.closed)
+		c.serving.Wait() // The server closes only a listener that Serve has already taken.
 	})
 }
 
